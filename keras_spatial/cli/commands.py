@@ -1,0 +1,140 @@
+"""The shell's verbs: thin calls of `zoo`, `export` and the recipes, the same for every model."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Annotated
+
+import typer
+from rich.console import Console
+from rich.table import Table
+
+from keras_spatial import export, plots, recipes, zoo
+from keras_spatial.recipes.progress import console
+
+app = typer.Typer(
+    help="Pretrained Keras 3 models that know where things are and how they relate.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
+
+Model = Annotated[str, typer.Argument(help="A name from `list`, or a folder from `train`.")]
+Data = Annotated[Path | None, typer.Option(help="Your own data. The model's card gives its form.")]
+Seed = Annotated[int, typer.Option(min=0, max=2**31 - 1, help="Seed of all randomness.")]
+
+
+def main() -> None:
+    """Run a command. A user's mistake ends it with a message and the exit status 1."""
+    try:
+        app(prog_name="keras-spatial")
+    except (ValueError, OSError, export.ExportError) as error:
+        console.print(f"Error: {error}")
+        raise SystemExit(1) from None
+
+
+@app.command("list")
+def list_models(pattern: Annotated[str, typer.Argument(help="Such as 'rn_*'.")] = "*") -> None:
+    """List the pretrained models."""
+    records = [zoo.info(name) for name in zoo.list_models(pattern)]
+    if not records:
+        raise ValueError(f"No model matches '{pattern}'. Try: {', '.join(zoo.list_models())}")
+    _print_table([(r.name, f"{r.parameters:,} weights", r.task) for r in records])
+
+
+@app.command()
+def info(model: Model) -> None:
+    """Show a model's task, labels, scores, data and terms."""
+    _print_table(list(zoo.info(model).summary().items()))
+
+
+@app.command()
+def demo(
+    model: Model,
+    out: Annotated[Path | None, typer.Option(help="The picture. Default: NAME_demo.png")] = None,
+    seed: Seed = 0,
+) -> None:
+    """Show a model at work, and save a picture of it."""
+    record = zoo.info(model)
+    report = recipes.find_recipe(record).demo(zoo.load(model), seed)
+    _show(report, out or Path(f"{Path(record.name).name}_demo.png"))
+
+
+@app.command()
+def predict(
+    model: Model,
+    inputs: Annotated[list[str], typer.Argument(help="Picture files, for most models.")],
+    question: Annotated[
+        list[str] | None, typer.Option("--question", "-q", help="Repeat it to ask several.")
+    ] = None,
+    out: Annotated[Path | None, typer.Option(help="Also draw the result in this file.")] = None,
+) -> None:
+    """Run a model on your own input."""
+    if out and any(out.resolve() == Path(name).resolve() for name in inputs):
+        raise ValueError(f"{out} is one of the inputs. Give --out another name.")
+    query = recipes.Query(inputs, question or ())
+    _show(recipes.find_recipe(zoo.info(model)).predict(zoo.load(model), query), out)
+
+
+@app.command()
+def train(
+    model: Model,
+    data: Data = None,
+    out: Annotated[Path | None, typer.Option(help="The folder. Default: runs/NAME")] = None,
+    steps: Annotated[int | None, typer.Option(min=1, help="Default: the recipe's.")] = None,
+    seed: Seed = 0,
+    from_scratch: Annotated[
+        bool, typer.Option("--from-scratch", help="Start untrained even with --data.")
+    ] = False,
+) -> None:
+    """Fine-tune on --data, or without it run the recipe from scratch. Repeat to resume."""
+    out = out or Path("runs", Path(zoo.info(model).name).name)
+    record = recipes.train(recipes.Run(model, out, data, steps, seed, from_scratch))
+    _print_metrics(record.metrics)
+    console.print(f"Saved {out}")
+
+
+@app.command()
+def evaluate(model: Model, data: Data = None) -> None:
+    """Score a model on --data, or without it on its test set."""
+    _print_metrics(recipes.find_recipe(zoo.info(model)).evaluate(zoo.load(model), data))
+
+
+@app.command("export")
+def export_model(
+    model: Model,
+    path: Annotated[Path, typer.Argument(help="NAME.onnx, or a SavedModel folder.")],
+) -> None:
+    """Write a model for use elsewhere, and check that it gives the same results."""
+    writers = {".onnx": export.to_onnx, "": export.to_saved_model}
+    if path.suffix.lower() not in writers and not path.is_dir():
+        raise ValueError(
+            "Give a name that ends in .onnx, or a folder name with no extension for a SavedModel. "
+            f"Received: {path}"
+        )
+    with console.status("Exporting and checking"):
+        writers.get(path.suffix.lower(), export.to_saved_model)(zoo.load(model), path)
+    console.print(f"Saved {path}")
+
+
+def _show(report: recipes.Report, picture: Path | None) -> None:
+    print(*report.lines, sep="\n")
+    if picture:
+        plots.save(report.draw(), picture)
+        console.print(f"Saved {picture}")
+
+
+def _print_metrics(metrics: dict[str, float]) -> None:
+    _print_table([(name, f"{value:.4f}") for name, value in metrics.items()])
+
+
+def _print_table(rows: Sequence[Sequence[str]]) -> None:
+    table = Table.grid(padding=(0, 2))
+    for column in range(len(rows[0])):
+        table.add_column(no_wrap=column < len(rows[0]) - 1, overflow="fold")
+    for row in rows:
+        table.add_row(*row)
+    output = Console(markup=False, highlight=False, emoji=False)
+    if not output.is_terminal:
+        output.width = 200
+    output.print(table)

@@ -1,0 +1,53 @@
+"""Type names, registration and argument checks that the whole package shares."""
+
+from collections.abc import Collection, Sequence
+from numbers import Integral
+from typing import Any, TypeAlias, TypeVar
+
+import keras
+
+Tensor: TypeAlias = Any
+"""A tensor of the active backend, or a symbolic Keras tensor."""
+
+Shape: TypeAlias = tuple[int | None, ...]
+ImageSize: TypeAlias = int | Sequence[int]
+
+_Class = TypeVar("_Class", bound=type)
+
+
+def serializable(cls: _Class) -> _Class:
+    """Register a class, so that `.keras` files that use it open without `custom_objects`."""
+    return keras.saving.register_keras_serializable(package="keras_spatial")(cls)
+
+
+def check_count(name: str, value: Any, minimum: int = 1) -> int:
+    """Return `value` as an `int`, or refuse it."""
+    if isinstance(value, bool) or not isinstance(value, Integral) or int(value) < minimum:
+        raise ValueError(
+            f"`{name}` must be a whole number of at least {minimum}. Received: {name}={value!r}"
+        )
+    return int(value)
+
+
+def check_counts(name: str, values: Any) -> tuple[int, ...]:
+    """Return a list of positive sizes, such as layer widths, as a tuple, or refuse it."""
+    if not isinstance(values, Sequence):
+        raise ValueError(f"`{name}` must be a list of whole numbers. Received: {name}={values!r}")
+    return tuple(check_count(name, value) for value in values)
+
+
+def check_choice(name: str, value: str, choices: Collection[str]) -> str:
+    """Return `value` if it is one of `choices`, or refuse it."""
+    if value not in choices:
+        raise ValueError(f"`{name}` must be one of {list(choices)}. Received: {name}={value!r}")
+    return value
+
+
+def check_image_size(image_size: ImageSize) -> tuple[int, int]:
+    """Return `(height, width)` from one number or a pair."""
+    sides = tuple(image_size) if isinstance(image_size, Sequence) else (image_size, image_size)
+    if len(sides) != 2:
+        raise ValueError(
+            f"`image_size` must be one number or (height, width). Received: {image_size!r}"
+        )
+    return check_count("image_size", sides[0]), check_count("image_size", sides[1])

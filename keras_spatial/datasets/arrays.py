@@ -1,0 +1,111 @@
+"""Reading pictures, encoded questions and answers from a NumPy `.npz` file."""
+
+import zipfile
+import zlib
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from keras_spatial.files import PathLike
+
+MAX_BYTES = 8 * 2**30
+"""The most that the arrays may take once unpacked."""
+
+
+@dataclass(frozen=True)
+class VQAArrays:
+    """Pictures with their questions.
+
+    Attributes:
+        image: `(N, H, W, 3)`.
+        question: `(N, L)` or `(N, Q, L)`.
+        answer: `(N,)` or `(N, Q)` indices into `labels`.
+        labels: The answers' names.
+    """
+
+    image: np.ndarray
+    question: np.ndarray
+    answer: np.ndarray
+    labels: list[str]
+
+    def examples(self, rows: np.ndarray | slice) -> tuple[dict[str, np.ndarray], np.ndarray]:
+        """Return some rows as `(inputs, answers)`."""
+        return {"image": self.image[rows], "question": self.question[rows]}, self.answer[rows]
+
+    def relabelled(self, labels: list[str]) -> "VQAArrays":
+        """Return the same data with answers that index `labels`, which must have all of them."""
+        if unknown := [name for name in self.labels if name not in labels]:
+            raise ValueError(f"The model's answers are {labels}. The data also has {unknown}.")
+        new_index = np.array([labels.index(name) for name in self.labels], "int32")
+        return VQAArrays(self.image, self.question, new_index[self.answer], labels)
+
+
+def read_vqa_arrays(path: PathLike) -> VQAArrays:
+    """Read and check a file with the arrays `image`, `question` and `answer`.
+
+    `answer` holds words, or else indices into a fourth array of words, `labels`.
+    """
+    arrays = _read_npz(Path(path).expanduser())
+    try:
+        return _checked(arrays)
+    except ValueError as error:
+        raise ValueError(f"{path}: {error}") from None
+
+
+def _read_npz(path: Path) -> dict[str, np.ndarray]:
+    if not path.exists():
+        raise FileNotFoundError(f"The data file {path} does not exist.")
+    try:
+        with zipfile.ZipFile(path) as archive:
+            size = sum(entry.file_size for entry in archive.infolist())
+        if size > MAX_BYTES:
+            raise ValueError(f"it unpacks to {size:,} bytes, and the limit is {MAX_BYTES:,}")
+        with np.load(path, allow_pickle=False) as file:
+            return {name: np.asarray(file[name]) for name in file}
+    except (OSError, EOFError, ValueError, zipfile.BadZipFile, zlib.error) as error:
+        raise ValueError(
+            f"{path} cannot be read ({error}). Expected a file from "
+            "`numpy.savez(path, image=..., question=..., answer=...)`, with no object arrays."
+        ) from error
+
+
+def _checked(arrays: dict[str, np.ndarray]) -> VQAArrays:
+    if not {"image", "question", "answer"} <= set(arrays):
+        raise ValueError(f"expected the arrays image, question and answer. Found: {list(arrays)}")
+    image, question, answer = arrays["image"], arrays["question"], arrays["answer"]
+    for name, values in (("image", image), ("question", question)):
+        if values.dtype.kind not in "biuf" or not values.size:
+            raise ValueError(f"`{name}` must hold numbers. Found: {values.size} of {values.dtype}")
+        if not np.isfinite([values.min(), values.max()]).all():
+            raise ValueError(f"`{name}` has values that are NaN or infinite.")
+    if image.ndim != 4 or image.shape[-1] != 3:
+        raise ValueError(f"`image` must have the shape (N, H, W, 3). Found: {image.shape}")
+    # Resizing with a cubic filter overshoots a little; normalised or 16-bit pixels are far out.
+    white = 1 if image.max() <= 1.5 else 255
+    if image.min() < -white / 4 or image.max() > white * 1.5:
+        raise ValueError(f"`image` must be in 0-255. Found: {image.min():g} to {image.max():g}")
+    if question.ndim not in (2, 3) or len(question) != len(image):
+        raise ValueError(
+            f"`question` must have the shape ({len(image)}, L) or ({len(image)}, Q, L). "
+            f"Found: {question.shape}"
+        )
+    if answer.shape != question.shape[:-1]:
+        raise ValueError(
+            f"`answer` must have the shape {question.shape[:-1]}. Found: {answer.shape}"
+        )
+    return VQAArrays(image, question.astype("float32"), *_indexed(answer, arrays.get("labels")))
+
+
+def _indexed(answer: np.ndarray, labels: np.ndarray | None) -> tuple[np.ndarray, list[str]]:
+    if answer.dtype.kind in "US":
+        names, index = np.unique(np.char.strip(answer.astype(str)), return_inverse=True)
+        return index.reshape(answer.shape).astype("int32"), names.tolist()
+    if labels is None:
+        raise ValueError(
+            "`answer` holds numbers, so the file needs a `labels` array that names them. "
+            "Or store the answers as words."
+        )
+    if wrong := answer[~np.isin(answer, np.arange(labels.size))][:1].tolist():
+        raise ValueError(f"`answer` must index the {labels.size} `labels`. Found: {wrong[0]}")
+    return answer.astype("int32"), labels.ravel().astype(str).tolist()

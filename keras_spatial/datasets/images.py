@@ -1,0 +1,52 @@
+"""Reading picture files as RGB, 0-255."""
+
+import warnings
+from pathlib import Path
+
+import numpy as np
+from PIL import Image, ImageOps
+
+from keras_spatial.common import ImageSize, check_image_size
+from keras_spatial.files import PathLike
+
+
+def read_image(
+    path: PathLike, image_size: ImageSize | None = None, *, background: str = "white"
+) -> np.ndarray:
+    """Return a picture as upright `(H, W, 3)` uint8 RGB, whatever its mode and bit depth.
+
+    Pillow's limit on size applies: about 179 million pixels.
+
+    Args:
+        path: A file in any format that Pillow reads.
+        image_size: If given, the picture is scaled to fit and centred, keeping its proportions.
+        background: The colour behind transparent parts, and around a picture that was fitted.
+    """
+    try:
+        with (
+            warnings.catch_warnings(action="ignore", category=Image.DecompressionBombWarning),
+            Image.open(Path(path).expanduser()) as stored,
+        ):
+            picture = _to_rgb(ImageOps.exif_transpose(stored), background)
+    except FileNotFoundError:
+        raise FileNotFoundError(f"The picture {path} does not exist.") from None
+    except (OSError, SyntaxError, ValueError, Image.DecompressionBombError) as error:
+        raise ValueError(f"{path} cannot be read as a picture: {error}") from error
+    if image_size is not None:
+        height, width = check_image_size(image_size)
+        picture = ImageOps.pad(picture, (width, height), Image.Resampling.BICUBIC, background)
+    return np.array(picture)
+
+
+def _to_rgb(picture: Image.Image, background: str) -> Image.Image:
+    # Pillow's own conversion would clip 16-bit grey to white, and round 0-1 floats to black.
+    if picture.mode.startswith("I") or picture.mode == "F":
+        values = np.asarray(picture, "float32")
+        white = 65535 if picture.mode != "F" else 1 if values.max() <= 1 else 255
+        if values.min() < 0 or values.max() > white:
+            raise ValueError(f"its values are outside 0-{white}. Save it with 8 or 16 bits.")
+        picture = Image.fromarray(np.rint(values * (255 / white)).astype("uint8"))
+    if picture.has_transparency_data:
+        canvas = Image.new("RGBA", picture.size, background)
+        picture = Image.alpha_composite(canvas, picture.convert("RGBA"))
+    return picture.convert("RGB")

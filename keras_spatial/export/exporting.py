@@ -1,0 +1,108 @@
+"""The two export functions, and the check that both must pass."""
+
+from pathlib import Path
+from typing import Any
+
+import keras
+import numpy as np
+from keras import tree
+
+from keras_spatial.export.signature import Arrays, name_outputs, named_inputs, pack_inputs
+from keras_spatial.files import PathLike, staged_file, staged_folder
+
+_BATCH_SIZES = (1, 3)
+_FREE_SIZES = (64, 96)  # for axes of unknown length: two, so that one fixed by mistake shows
+_TOLERANCE = 2e-3  # of the largest expected value
+
+
+class ExportError(RuntimeError):
+    """The model could not be exported, or the file did not give what `predict` gives."""
+
+
+def to_onnx(model: keras.Model, path: PathLike, *, sample: Any = None) -> Path:
+    """Write an ONNX file with a free batch size, and the labels as JSON in its metadata.
+
+    The file is run at two batch sizes and compared with `predict`. If that fails, `ExportError` is
+    raised and `path` is left as it was.
+
+    Args:
+        model: A Functional or Sequential model.
+        path: The file to write.
+        sample: Inputs to compare on, as `predict` takes them. Defaults to random ones.
+    """
+    with staged_file(path) as staged:
+        _export(model, "onnx", staged, sample)
+    return Path(path)
+
+
+def to_saved_model(model: keras.Model, path: PathLike, *, sample: Any = None) -> Path:
+    """Write a SavedModel folder, with the labels in `assets.extra/labels.json`.
+
+    Its `serving_default` signature has the names that `to_onnx` gives. The arguments and the check
+    are those of `to_onnx` too.
+    """
+    with staged_folder(path, marker="saved_model.pb") as staged:
+        _export(model, "saved_model", staged, sample)
+    return Path(path)
+
+
+def _export(model: keras.Model, kind: str, path: Path, sample: Any) -> None:
+    if not getattr(model, "inputs", None):
+        raise ValueError(
+            "Only a Functional or a built Sequential model can be exported. Wrap any other as "
+            f"`keras.Model(inputs, model(inputs))`. Received: {type(model).__name__}"
+        )
+    if keras.backend.backend() == "tensorflow":
+        from keras_spatial.export.writers import write_and_run
+    else:
+        from keras_spatial.export.remote import write_and_run
+
+    samples = [
+        _random_inputs(model, batch, free) if sample is None else _rows(model, sample, batch)
+        for batch, free in zip(_BATCH_SIZES, _FREE_SIZES, strict=True)
+    ]
+    expected = [
+        name_outputs(model, model.predict(pack_inputs(model, x), verbose=0)) for x in samples
+    ]
+    try:
+        actual = write_and_run(model, kind, path, samples)
+    except Exception as error:
+        raise ExportError(f"'{model.name}' could not be exported as {kind}: {error}") from error
+    for batch, wanted, got in zip(_BATCH_SIZES, expected, actual, strict=True):
+        for name, value in wanted.items():
+            if problem := _difference(value, got.get(name)):
+                raise ExportError(
+                    f"At batch size {batch}, the exported '{name}' {problem}. Nothing was written."
+                )
+
+
+def _random_inputs(model: keras.Model, batch: int, free_size: int) -> Arrays:
+    """Pixels for inputs with two or more spatial axes, and values in 0-1 for the others."""
+    rng = np.random.default_rng(batch)
+    inputs = {}
+    for name, x in named_inputs(model).items():
+        values = rng.random((batch, *(size or free_size for size in x.shape[1:])))
+        if values.ndim >= 4:
+            values *= 255
+        inputs[name] = (values if "float" in x.dtype else values.round()).astype(x.dtype)
+    return inputs
+
+
+def _rows(model: keras.Model, sample: Any, batch: int) -> Arrays:
+    """The first rows of the user's sample, repeated if it has too few."""
+    return {
+        name: np.take(np.asarray(values, x.dtype), range(batch), axis=0, mode="wrap")
+        for (name, x), values in zip(named_inputs(model).items(), tree.flatten(sample), strict=True)
+    }
+
+
+def _difference(expected: np.ndarray, actual: np.ndarray | None) -> str | None:
+    if actual is None:
+        return "is missing"
+    if actual.shape != expected.shape:
+        return f"has the shape {actual.shape}, where `predict` gives {expected.shape}"
+    is_whole = expected.dtype.kind in "biu"
+    expected, actual = expected.astype("float64"), actual.astype("float64")
+    allowed = 0 if is_whole else _TOLERANCE * np.abs(expected).max(initial=0) + 1e-12
+    gap = np.abs(actual - expected).max(initial=0)
+    return None if gap <= allowed else f"differs from `predict` by {gap:.3g}"

@@ -1,0 +1,98 @@
+"""Writes a file on the TensorFlow backend, and runs what it wrote.
+
+Other backends run this module as a program: `python -m keras_spatial.export.writers JOB_FOLDER`.
+"""
+
+import importlib
+import json
+import sys
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import keras
+import numpy as np
+import tensorflow as tf
+
+from keras_spatial.common import Tensor
+from keras_spatial.export.signature import Arrays, name_outputs, named_inputs, pack_inputs
+
+_ONNX_OPSET = 18
+
+
+def write_and_run(model: keras.Model, kind: str, path: Path, samples: list[Arrays]) -> list[Arrays]:
+    """Write the model as `"onnx"` or `"saved_model"`, and return the file's outputs."""
+    run = {"onnx": _write_onnx, "saved_model": _write_saved_model}[kind](model, path)
+    return [run(sample) for sample in samples]
+
+
+def _write_onnx(model: keras.Model, path: Path) -> Callable[[Arrays], Arrays]:
+    import onnx
+    import onnxruntime
+    import tf2onnx
+
+    serve, specs = _serving_function(model)
+    proto, _ = tf2onnx.convert.from_function(tf.function(serve), specs, opset=_ONNX_OPSET)
+    for value in (*proto.graph.input, *proto.graph.output):
+        for batch_axis in value.type.tensor_type.shape.dim[:1]:
+            batch_axis.dim_param = "batch"
+    if labels := _labels_json(model):
+        onnx.helper.set_model_props(proto, {"labels": labels})
+    path.write_bytes(proto.SerializeToString())
+
+    session = onnxruntime.InferenceSession(path, providers=["CPUExecutionProvider"])
+    names = [output.name for output in session.get_outputs()]
+    return lambda sample: dict(zip(names, session.run(names, sample), strict=True))
+
+
+def _write_saved_model(model: keras.Model, path: Path) -> Callable[[Arrays], Arrays]:
+    archive = keras.export.ExportArchive()
+    archive.track(model)
+    archive.add_endpoint("serve", *_serving_function(model))
+    archive.write_out(str(path), verbose=False)
+    if labels := _labels_json(model):
+        (path / "assets.extra").mkdir()
+        (path / "assets.extra" / "labels.json").write_text(labels, encoding="utf-8")
+
+    loaded = tf.saved_model.load(str(path))
+
+    def run(sample: Arrays) -> Arrays:
+        tensors = {name: tf.constant(value) for name, value in sample.items()}
+        outputs = loaded.signatures["serving_default"](**tensors)
+        return {name: value.numpy() for name, value in outputs.items()}
+
+    return run
+
+
+def _serving_function(model: keras.Model) -> tuple[Callable[..., Any], list[tf.TensorSpec]]:
+    inputs = named_inputs(model)
+
+    def serve(*tensors: Tensor) -> dict[str, Tensor]:
+        packed = pack_inputs(model, dict(zip(inputs, tensors, strict=True)))
+        return name_outputs(model, model(packed, training=False))
+
+    return serve, [tf.TensorSpec((None, *x.shape[1:]), x.dtype, name) for name, x in inputs.items()]
+
+
+def _labels_json(model: keras.Model) -> str | None:
+    labels = getattr(model, "labels", None)
+    return json.dumps(list(labels)) if labels else None
+
+
+def _run_job(folder: Path) -> None:
+    job = json.loads((folder / "job.json").read_bytes())
+    try:
+        for module in job["modules"]:
+            importlib.import_module(module)
+        model = keras.saving.load_model(folder / "model.keras", compile=False)
+        samples = [dict(np.load(folder / name)) for name in job["samples"]]
+        results = write_and_run(model, job["kind"], Path(job["path"]), samples)
+    except Exception as error:
+        (folder / "error.txt").write_text(str(error), encoding="utf-8")
+        raise
+    for name, outputs in zip(job["samples"], results, strict=True):
+        np.savez(folder / name, allow_pickle=False, **outputs)
+
+
+if __name__ == "__main__":
+    _run_job(Path(sys.argv[1]))

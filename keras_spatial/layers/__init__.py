@@ -1,0 +1,9 @@
+"""Serializable layers that behave the same on TensorFlow, JAX and torch."""
+
+from keras_spatial.layers.add_coords import AddCoords
+from keras_spatial.layers.object_pooling import ObjectPooling
+from keras_spatial.layers.relation_network import RelationNetwork
+from keras_spatial.layers.scale_pixels import ScalePixels
+from keras_spatial.layers.select_object import SelectObject
+
+__all__ = ["AddCoords", "ObjectPooling", "RelationNetwork", "ScalePixels", "SelectObject"]

@@ -1,0 +1,42 @@
+"""The first layer of every model that takes images."""
+
+from typing import Any
+
+import keras
+from keras import ops
+
+from keras_spatial.common import Shape, Tensor, serializable
+
+# Above 1, because resizing a 0-1 image with a cubic filter overshoots.
+_BRIGHTEST_UNIT_PIXEL = 1.5
+
+
+@serializable
+class ScalePixels(keras.layers.Layer):
+    """Computes `pixels * scale + offset`, with pixels in 0-255.
+
+    An image with no value above 1.5 is taken to be in 0-1, and is multiplied by 255 first. Each
+    image is judged alone, and a black one is the same either way.
+
+    >>> images = ops.convert_to_tensor([[[0.0, 255.0]], [[0.0, 1.0]]])
+    >>> ops.convert_to_numpy(ScalePixels(scale=2.0)(images)).tolist()
+    [[[0.0, 510.0]], [[0.0, 510.0]]]
+    """
+
+    def __init__(self, scale: float = 1.0, offset: float = 0.0, **kwargs: Any) -> None:
+        super().__init__(**kwargs)
+        self.scale = scale
+        self.offset = offset
+        self.input_spec = keras.InputSpec(min_ndim=2)
+
+    def call(self, images: Tensor) -> Tensor:
+        images = ops.cast(images, self.compute_dtype)
+        brightest = ops.max(images, axis=tuple(range(1, len(images.shape))), keepdims=True)
+        is_unit = ops.cast(ops.stop_gradient(brightest) <= _BRIGHTEST_UNIT_PIXEL, images.dtype)
+        return images * ((1 + 254 * is_unit) * self.scale) + self.offset
+
+    def compute_output_shape(self, input_shape: Shape) -> Shape:
+        return input_shape
+
+    def get_config(self) -> dict[str, Any]:
+        return {**super().get_config(), "scale": self.scale, "offset": self.offset}

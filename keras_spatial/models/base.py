@@ -1,0 +1,134 @@
+"""What every model shares: labels, a default way to train, and the builder call that made it."""
+
+import functools
+import inspect
+from collections import Counter
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from typing import Any, ParamSpec, TypeVar
+
+import keras
+import numpy as np
+
+from keras_spatial.common import check_choice, check_count
+
+HEAD_PREFIX = "head"
+"""Layers whose names start with this depend on the labels, and start afresh when those change."""
+
+_BUILDERS: dict[str, Callable[..., "SpatialModel"]] = {}
+_Arguments = ParamSpec("_Arguments")
+_Model = TypeVar("_Model", bound="SpatialModel")
+
+
+@dataclass(frozen=True)
+class Blueprint:
+    """All that it takes to build a model again, apart from its weights.
+
+    Attributes:
+        builder: The name of a function in `keras_spatial.models`.
+        arguments: Its keyword arguments, less the labels. A Keras model among them may be given
+            by its config.
+        labels: The names of the classes, in the order of the outputs. Empty if there are none.
+        origin: The catalogue model that this one derives from, if any.
+    """
+
+    builder: str
+    arguments: dict[str, Any]
+    labels: list[str]
+    origin: str | None = None
+
+    def build(self) -> "SpatialModel":
+        """Return a new model, untrained and not compiled."""
+        function = _BUILDERS[check_choice("builder", self.builder, _BUILDERS)]
+        arguments = {
+            name: keras.saving.deserialize_keras_object(value) if isinstance(value, dict) else value
+            for name, value in self.arguments.items()
+        }
+        if self.labels:
+            arguments["labels"] = self.labels
+        accepted = inspect.signature(function).parameters
+        if unknown := [name for name in arguments if name not in accepted]:
+            raise ValueError(
+                f"`{self.builder}` takes the arguments {list(accepted)}. Received: {unknown}"
+            )
+        model = function(**arguments)
+        model.blueprint = self
+        return model
+
+    def to_json(self) -> dict[str, Any]:
+        """Return the fields as JSON values, from which `Blueprint(**fields)` makes it again."""
+        arguments = {name: _json_value(value) for name, value in self.arguments.items()}
+        return {**vars(self), "arguments": arguments}
+
+
+class SpatialModel(keras.Model):
+    """A Functional model that keeps its `blueprint`, in `.keras` files too."""
+
+    blueprint: Blueprint
+
+    # Keras stores the graph only of subclasses that have exactly this signature.
+    def __init__(self, inputs: Any, outputs: Any, name: str | None = None, **kwargs: Any) -> None:
+        stored = kwargs.pop("blueprint", None)
+        super().__init__(inputs, outputs, name=name, **kwargs)
+        if stored:
+            self.blueprint = Blueprint(**stored)
+
+    @property
+    def labels(self) -> list[str]:
+        """The names of the classes, in the order of the outputs."""
+        return list(self.blueprint.labels)
+
+    def compile_default(self) -> None:
+        """Compile with the model's own loss and metrics, and an optimizer that fine-tunes well."""
+        raise NotImplementedError
+
+    def get_config(self) -> dict[str, Any]:
+        return {**super().get_config(), "blueprint": self.blueprint.to_json()}
+
+
+def builder(function: Callable[_Arguments, _Model]) -> Callable[_Arguments, _Model]:
+    """Register a function that makes a model, so that zoo records can name it.
+
+    The model comes back compiled, with its blueprint. A builder of classifiers takes `labels` and
+    `num_classes`: callers give either, and the function always receives `labels`.
+    """
+    _BUILDERS[function.__name__] = function
+
+    @functools.wraps(function)
+    def build(*args: _Arguments.args, **kwargs: _Arguments.kwargs) -> Any:
+        call = inspect.signature(function).bind(*args, **kwargs)
+        call.apply_defaults()
+        arguments = dict(call.arguments)
+        labels = take_labels(arguments) if "labels" in arguments else []
+        if labels is None:
+            raise ValueError(f"`{function.__name__}` needs `labels` or `num_classes`.")
+        model = Blueprint(function.__name__, arguments, labels).build()
+        model.compile_default()
+        return model
+
+    return build
+
+
+def take_labels(arguments: dict[str, Any]) -> list[str] | None:
+    """Remove `labels` and `num_classes` from `arguments`, and return the labels they stand for."""
+    labels, count = arguments.pop("labels", None), arguments.pop("num_classes", None)
+    if labels is None:
+        return None if count is None else [*map(str, range(check_count("num_classes", count, 2)))]
+    if isinstance(labels, str | set) or not isinstance(labels, Iterable):
+        raise ValueError(f"`labels` must be a list of names, in order. Received: labels={labels!r}")
+    names = [str(label) for label in labels]
+    if repeated := [name for name, times in Counter(names).items() if times > 1]:
+        raise ValueError(f"`labels` must all differ. Received more than once: {repeated}")
+    if len(names) < 2:
+        raise ValueError(f"`labels` must have at least two names. Received: labels={names}")
+    if count not in (None, len(names)):
+        raise ValueError(f"Expected {count} labels, one per class. Received: {len(names)} labels")
+    return names
+
+
+def _json_value(value: Any) -> Any:
+    if isinstance(value, keras.Layer):
+        return keras.saving.serialize_keras_object(value)
+    if isinstance(value, list | tuple):
+        return [_json_value(item) for item in value]
+    return value.item() if isinstance(value, np.generic) else value

@@ -1,0 +1,48 @@
+"""Run a function over slices of its input, holding one slice's activations at a time."""
+
+from collections.abc import Callable
+from typing import Any
+
+import keras
+from keras import ops, tree
+
+from keras_spatial.common import Tensor
+
+
+def map_chunks(
+    function: Callable[[Any, Any], dict[str, Tensor]], sliced: Any, shared: Any, size: int
+) -> dict[str, Tensor]:
+    """Stack `function(chunk, shared)` over chunks of `size` along the second-last axis.
+
+    `sliced` and `shared` are nests of float tensors; the last chunk is padded with zeros. The
+    backward pass recomputes each chunk, so `function` must get every tensor as an argument.
+    """
+    chunks = [_split(x, size) for x in tree.flatten(sliced)]
+
+    @keras.remat
+    def flat_function(*flat: Tensor) -> dict[str, Tensor]:
+        return function(*tree.pack_sequence_as((sliced, shared), flat))
+
+    def step(chunk: list[Tensor]) -> dict[str, Tensor]:
+        return flat_function(*chunk, *tree.flatten(shared))
+
+    if keras.backend.backend() != "tensorflow":
+        return ops.map(step, chunks)
+
+    import tensorflow as tf
+
+    # `ops.map` would keep ten chunks in flight, and run the first one twice.
+    def first() -> dict[str, Tensor]:
+        return step([x[0] for x in chunks])
+
+    outputs = tf.function(first, autograph=False).get_concrete_function().structured_outputs
+    signature = tree.map_structure(tf.TensorSpec.from_tensor, outputs)
+    return tf.map_fn(step, chunks, fn_output_signature=signature, parallel_iterations=1)
+
+
+def _split(x: Tensor, size: int) -> Tensor:
+    """Turn `(..., n, d)` into `(chunks, ..., size, d)`."""
+    *leading, length, depth = ops.shape(x)
+    count = (length + size - 1) // size
+    x = ops.pad(x, [*([0, 0] for _ in leading), [0, count * size - length], [0, 0]])
+    return ops.moveaxis(ops.reshape(x, (*leading, count, size, depth)), -3, 0)

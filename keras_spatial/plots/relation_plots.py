@@ -1,0 +1,46 @@
+"""Which objects a model related."""
+
+import textwrap
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from keras_spatial.plots.figures import panels
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+    from keras_spatial.models.relation_explanation import Explanation
+
+
+def relations(
+    images: np.ndarray,
+    explanation: "Explanation",
+    questions: Sequence[str],
+    answers: Sequence[str],
+) -> "Figure":
+    """Draw each picture with a ring on the subject, and lines to the objects that mattered.
+
+    The more an object moved the model, the heavier its line.
+
+    Args:
+        images: `(N, H, W, 3)` in 0-255.
+        explanation: From `models.explain_relations`, on these pictures.
+        questions: The text above each picture.
+        answers: The text below each picture.
+    """
+    figure, axes = panels(len(images), columns=4, size=(2.5, 3.1))
+    for index, ax in enumerate(axes):
+        ax.imshow(np.asarray(images[index]).clip(0, 255).astype("uint8"), interpolation="nearest")
+        ax.autoscale(False)
+        subject = explanation.subject[index]
+        for place, weight in zip(
+            explanation.objects[index], explanation.influence[index], strict=True
+        ):
+            line = np.stack([subject, place], axis=1)
+            ax.plot(*line, color="black", linewidth=3 * weight, alpha=float(weight) ** 2)
+        ax.scatter(*subject, s=900, facecolors="none", edgecolors="black", linewidths=1.5)
+        ax.set_title(textwrap.fill(questions[index], 28), fontsize=10, parse_math=False)
+        ax.set_xlabel(answers[index], fontsize=11, fontweight="bold", parse_math=False)
+    return figure

@@ -1,0 +1,6 @@
+"""What the recipes under `zoo/` share: their interface and their training loop."""
+
+from keras_spatial.recipes.recipe import Plan, Query, Recipe, Report, Run, find_recipe
+from keras_spatial.recipes.training import train
+
+__all__ = ["Plan", "Query", "Recipe", "Report", "Run", "find_recipe", "train"]

@@ -1,0 +1,105 @@
+"""The one training loop: `fit` with callbacks, from a recipe to a zoo folder."""
+
+import csv
+import itertools
+import math
+from collections.abc import Sequence
+from pathlib import Path
+
+import keras
+import numpy as np
+
+from keras_spatial import plots, zoo
+from keras_spatial.common import check_count
+from keras_spatial.export.signature import name_outputs
+from keras_spatial.files import staged_file
+from keras_spatial.recipes.checkpoint import Checkpoint
+from keras_spatial.recipes.progress import ProgressBar, console
+from keras_spatial.recipes.recipe import Plan, Run, find_recipe
+
+GOLDEN_FILE = "golden.npz"
+CHECKPOINT_FILE = "checkpoint.weights.h5"
+_CHECKPOINT_STEPS = 500
+
+
+def train(run: Run, callbacks: Sequence[keras.callbacks.Callback] = ()) -> zoo.Record:
+    """Train as the model's recipe says, and write `run.out` as a folder that `zoo.load` opens.
+
+    The same call resumes after an interruption.
+    """
+    source = zoo.info(run.model)
+    recipe = find_recipe(source)
+    if run.steps is not None:
+        check_count("steps", run.steps)
+    _check_unused(run.out)
+    keras.utils.set_random_seed(run.seed)
+    plan = recipe.plan(run)
+
+    data = run.data and str(run.data.resolve())
+    settings = {**vars(run), "data": data, "steps": plan.steps, "out": None}
+    checkpoint = Checkpoint(run.out / CHECKPOINT_FILE, settings)
+    history = fit(plan, run.seed, checkpoint, callbacks)
+
+    if run.data is None:
+        metrics = recipe.evaluate(plan.model)
+        outputs = plan.model.predict(recipe.golden_inputs(), verbose=0)
+        with staged_file(run.out / GOLDEN_FILE) as staged:
+            np.savez_compressed(staged, allow_pickle=False, **name_outputs(plan.model, outputs))
+    else:
+        metrics = {name: value for name, value in history[-1].items() if name.startswith("val_")}
+    _write_history(history, run.out)
+    record = zoo.save(plan.model, run.out, task=source.task, metrics=metrics, data=plan.data)
+    checkpoint.path.unlink()
+    return record
+
+
+def fit(
+    plan: Plan,
+    seed: int,
+    checkpoint: Checkpoint,
+    callbacks: Sequence[keras.callbacks.Callback] = (),
+) -> list[dict[str, float]]:
+    """Run a plan through `model.fit`, and return the logs of each epoch with its last step."""
+    epochs = math.ceil(plan.steps / _CHECKPOINT_STEPS)
+    epoch_steps = math.ceil(plan.steps / epochs)
+    if done := checkpoint.restore(plan.model):
+        console.print(f"Resuming from step {done * epoch_steps}.")
+    steps = itertools.count(done * epoch_steps)
+    with ProgressBar("Training") as bar:
+        plan.model.fit(
+            (plan.batch(np.random.default_rng([seed, step])) for step in steps),
+            initial_epoch=done,
+            epochs=epochs,
+            steps_per_epoch=epoch_steps,
+            validation_data=plan.validation,
+            shuffle=False,
+            verbose=0,
+            callbacks=[_StopOnNaN(), *plan.callbacks, checkpoint, bar, *callbacks],
+        )
+    return [{"step": i * epoch_steps, **logs} for i, logs in enumerate(checkpoint.history, start=1)]
+
+
+class _StopOnNaN(keras.callbacks.Callback):
+    """Unlike Keras's, looks once an epoch, so that steps need not wait for their loss."""
+
+    def on_epoch_end(self, epoch: int, logs: dict[str, float]) -> None:
+        if not math.isfinite(logs["loss"]):
+            raise ValueError(f"The loss became {logs['loss']}. Check the scale of the data.")
+
+
+def _check_unused(out: Path) -> None:
+    """Refuse before the work, not after it, a folder whose files the run would replace."""
+    if out.is_file() or (
+        out.is_dir()
+        and not (out / CHECKPOINT_FILE).exists()
+        and any(not entry.name.startswith(".") for entry in out.iterdir())
+    ):
+        raise FileExistsError(f"{out} is already in use. Choose a new or empty folder.")
+
+
+def _write_history(history: list[dict[str, float]], folder: Path) -> None:
+    with staged_file(folder / "history.csv") as staged, staged.open("w", newline="") as file:
+        writer = csv.DictWriter(file, list(history[-1]))
+        writer.writeheader()
+        writer.writerows(history)
+    plots.save(plots.curves(history), folder / "curves.png")

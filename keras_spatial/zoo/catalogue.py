@@ -1,0 +1,39 @@
+"""Finding models: the ones that ship with the package, and users' own folders."""
+
+import difflib
+import fnmatch
+from pathlib import Path
+
+from keras_spatial.files import PathLike
+from keras_spatial.zoo.record import RECORD_FILE, Record, read_record
+
+CATALOGUE = Path(__file__).parent
+
+
+def list_models(pattern: str = "*") -> list[str]:
+    """Return the names of the shipped models that match a shell-style pattern, such as `rn_*`."""
+    names = sorted(path.parent.name for path in CATALOGUE.glob(f"*/{RECORD_FILE}"))
+    return fnmatch.filter(names, pattern)
+
+
+def info(name: PathLike) -> Record:
+    """Return the record of a shipped model, or of a folder that `save` wrote."""
+    return read_record(locate(name))
+
+
+def locate(name: PathLike) -> Path:
+    """Return a model's folder. A shipped name wins over a folder; `./name` means the folder."""
+    names = list_models()
+    if isinstance(name, str) and name in names:
+        return CATALOGUE / name
+    path = Path(name).expanduser()
+    if path.is_dir():
+        return path
+    if path.exists():
+        raise ValueError(
+            f"{path} is a file. Give a model's name or a folder from `zoo.save`. "
+            "A `.keras` file opens with `keras.saving.load_model`."
+        )
+    nearest = difflib.get_close_matches(str(name).lower(), names, n=1, cutoff=0.5)
+    hint = f"Did you mean '{nearest[0]}'?" if nearest else f"The models are: {', '.join(names)}."
+    raise ValueError(f"There is no model or folder named '{name}'. {hint}")

@@ -1,0 +1,1 @@
+"""A Relation Network for Sort-of-CLEVR."""

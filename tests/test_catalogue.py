@@ -1,0 +1,82 @@
+"""What holds for every shipped model. A new folder under `zoo/` joins with no edit here."""
+
+import numpy as np
+import onnxruntime
+import pytest
+from helpers import assert_close
+
+import keras_spatial as ks
+from keras_spatial.export.signature import name_outputs
+from keras_spatial.recipes import Run, find_recipe, train
+from keras_spatial.zoo.catalogue import CATALOGUE
+
+
+@pytest.fixture(scope="module", params=ks.zoo.list_models())
+def record(request):
+    record = ks.zoo.info(request.param)
+    assert record.name == record.origin == request.param
+    return record
+
+
+@pytest.fixture(scope="module")
+def model(record):
+    return ks.zoo.load(record.name)
+
+
+def test_no_folder_is_left_out_and_all_fit_in_the_wheel():
+    assert (
+        sorted(path.parent.name for path in CATALOGUE.glob("*/recipe.py")) == ks.zoo.list_models()
+    )
+    assert 0 < sum(path.stat().st_size for path in CATALOGUE.glob("*/*.h5")) < 30e6
+
+
+def test_the_record_is_complete(record, model):
+    assert "Not stated" not in record.summary().values()
+    assert record.parameters == model.count_params()
+    assert record.labels == model.labels
+    assert not record.labels or len(record.labels) == model.output.shape[-1]
+    assert model.compiled
+    card = (CATALOGUE / record.name / "README.md").read_text(encoding="utf-8")
+    assert f"keras-spatial train {record.name}" in card
+    assert record.data.terms in card
+
+
+def test_the_metrics_are_true(record, model):
+    assert record.metrics
+    assert find_recipe(record).evaluate(model) == pytest.approx(record.metrics, rel=2e-3, abs=1e-3)
+
+
+def test_golden_outputs(record, model):
+    inputs = find_recipe(record).golden_inputs()
+    golden = dict(np.load(CATALOGUE / record.name / "golden.npz"))
+    outputs = name_outputs(model, model.predict(inputs, verbose=0))
+    untrained = ks.zoo.load(record.name, pretrained=False)
+    untrained = name_outputs(untrained, untrained.predict(inputs, verbose=0))
+    assert outputs.keys() == golden.keys()
+    for name, expected in golden.items():
+        assert_close(outputs[name], expected, 1e-3)
+        assert not np.allclose(untrained[name], expected, atol=0.05)
+
+
+def test_exports(record, model, tmp_path):
+    inputs = find_recipe(record).golden_inputs()
+    session = onnxruntime.InferenceSession(ks.export.to_onnx(model, tmp_path / "model.onnx"))
+    ks.export.to_saved_model(model, tmp_path / "model", sample=inputs)
+    named = inputs if isinstance(inputs, dict) else {session.get_inputs()[0].name: inputs}
+    feed = {name: value.astype("float32") for name, value in named.items()}
+    for name, expected in np.load(CATALOGUE / record.name / "golden.npz").items():
+        assert_close(session.run([name], feed)[0], expected, 1e-3)
+
+
+def test_the_demo_draws(record, model, tmp_path):
+    report = find_recipe(record).demo(model)
+    assert report.lines
+    ks.plots.save(report.draw(), tmp_path / "demo.png")
+    assert len(np.unique(ks.datasets.read_image(tmp_path / "demo.png"))) > 50
+
+
+def test_the_recipe_runs(record, tmp_path):
+    trained = train(Run(record.name, tmp_path, steps=3))
+    same = ("builder", "arguments", "labels", "origin", "parameters", "data", "task")
+    assert trained.model_dump(include=same) == record.model_dump(include=same)
+    assert trained.metrics.keys() == record.metrics.keys()

@@ -1,0 +1,87 @@
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+import renderers
+from PIL import Image
+
+import keras_spatial as ks
+from keras_spatial.datasets import Scenes
+
+NAME = "rn_sortofclevr"
+
+
+@pytest.fixture
+def scene(tmp_path):
+    centres = np.array([[10, 10], [25, 12], [60, 60], [40, 40], [10, 60], [60, 10]])
+    is_circle = [False, True, False, False, True, False]
+    Image.fromarray(renderers.pillow(centres, is_circle, zoom=4)).save(tmp_path / "scene.jpg")
+
+
+def test_the_installed_command_is_quiet(tmp_path):
+    def run(*arguments):
+        command = [sys.executable, "-c", "import keras_spatial_launcher as k; k.main()", *arguments]
+        return subprocess.run(command, cwd=tmp_path, capture_output=True, text=True)
+
+    demo = run("demo", NAME)
+    assert (demo.returncode, demo.stderr) == (0, f"Saved {NAME}_demo.png\n")
+    assert "What shape is closest to the" in demo.stdout
+    assert (tmp_path / f"{NAME}_demo.png").exists()
+    export = run("export", NAME, "rn.onnx")
+    assert (export.returncode, export.stdout, export.stderr) == (0, "", "Saved rn.onnx\n")
+    typo = run("info", "rn_sort")
+    assert typo.returncode == 1
+    assert typo.stderr.count("\n") == 1
+    assert f"Did you mean '{NAME}'?" in typo.stderr
+
+
+def test_list_and_info(shell):
+    assert NAME in shell("list")
+    assert "yes, no, square, circle, 1" in shell("info", NAME)
+
+
+def test_predict_on_a_users_file(shell, scene, tmp_path):
+    questions = ["-q", "what shape is nearest to RED", "-q", "0,1,0,0,0,0,0,1,0,0,1"]
+    lines = shell("predict", NAME, "scene.jpg", *questions, "--out", "why.png").splitlines()
+    assert [line.split()[-2] for line in lines] == ["circle", "2"]
+    assert (tmp_path / "why.png").exists()
+
+
+def test_train_on_own_data_then_use_the_folder(shell, scene, tmp_path):
+    scenes = Scenes.random(40, seed=60)
+    answers = np.array(["$\\far{", "[near]"])[(scenes.closest()[:, 0] < 3).astype(int)]
+    np.savez(
+        tmp_path / "mine.npz", image=scenes.render(), question=np.ones((40, 11)), answer=answers
+    )
+    assert "val_accuracy" in shell("train", NAME, "--data", "mine.npz", "--steps", "40")
+    run = f"runs/{NAME}"
+    assert (tmp_path / run / "curves.png").exists()
+    assert "$\\far{, [near]" in shell("info", run)
+    assert float(shell("evaluate", run, "--data", "mine.npz").split()[-1]) > 0.8
+    answer = shell("predict", run, "scene.jpg", "-q", "1 " * 11, "--out", "a.png").split()[-2]
+    assert answer in ks.zoo.info(tmp_path / run).labels
+    assert "this model has others" in shell("evaluate", run, fails=True)
+    assert "The data also has" in shell("evaluate", NAME, "--data", "mine.npz", fails=True)
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        (["list", "zzz"], "No model matches"),
+        (["info", "."], "has no record.json"),
+        (["predict", NAME, "scene.jpg"], "--question"),
+        (["predict", NAME, "gone.png", "-q", "Is red on the left?"], "gone.png does not exist"),
+        (["predict", NAME, "scene.jpg", "-q", "Is red on the right?"], "Ask one of these"),
+        (["predict", NAME, "scene.jpg", "-q", "1,0"], "11 numbers"),
+        (["predict", NAME, "scene.jpg", "--out", "scene.jpg"], "one of the inputs"),
+        (["train", NAME, "--data", "scene.jpg"], "scene.jpg cannot be read"),
+        (["train", NAME, "--out", "."], "already in use"),
+        (["export", NAME, "model.tflite"], "ends in .onnx"),
+        (["export", NAME, "scene.jpg/model.onnx"], "is a file"),
+        (["demo", NAME, "--out", "demo.docx"], "docx"),
+    ],
+)
+def test_a_mistake_gets_a_message_and_leaves_nothing(shell, scene, tmp_path, arguments, message):
+    assert message in shell(*arguments, fails=True)
+    assert [path.name for path in tmp_path.iterdir()] == ["scene.jpg"]

@@ -1,0 +1,57 @@
+import csv
+
+import keras
+import numpy as np
+import pytest
+from helpers import assert_close
+
+import keras_spatial as ks
+from keras_spatial.recipes import Run, train, training
+
+NAME = "rn_sortofclevr"
+
+
+class Interrupt(keras.callbacks.Callback):
+    def on_epoch_begin(self, epoch, logs=None):
+        self.epoch = epoch
+
+    def on_test_begin(self, logs=None):
+        if self.epoch == 2:  # its steps are done, and its checkpoint is not
+            raise KeyboardInterrupt
+
+
+def test_a_resumed_run_ends_where_an_unbroken_one_does(tmp_path, monkeypatch):
+    monkeypatch.setattr(training, "_CHECKPOINT_STEPS", 3)
+    train(Run(NAME, tmp_path / "whole", steps=12))
+    with pytest.raises(KeyboardInterrupt):
+        train(Run(NAME, tmp_path / "broken", steps=12), [Interrupt()])
+    with pytest.raises(ValueError, match="other settings"):
+        train(Run(NAME, tmp_path / "broken", steps=12, seed=1))
+    epochs = []
+    spy = keras.callbacks.LambdaCallback(on_epoch_begin=lambda epoch, logs: epochs.append(epoch))
+    train(Run(NAME, tmp_path / "broken", steps=12), [spy])
+
+    assert epochs == [2, 3]
+    whole, broken = (ks.zoo.load(tmp_path / name).get_weights() for name in ("whole", "broken"))
+    for one, other in zip(whole, broken, strict=True):
+        assert_close(one, other, 1e-4)
+    with (tmp_path / "broken" / "history.csv").open() as file:
+        assert [row["step"] for row in csv.DictReader(file)] == ["3", "6", "9", "12"]
+    with pytest.raises(FileExistsError, match="already in use"):
+        train(Run(NAME, tmp_path / "broken", steps=12))
+
+
+def test_the_recipe_beats_chance_from_scratch(tmp_path):
+    metrics = train(Run(NAME, tmp_path, steps=800)).metrics
+    # Always giving the commonest answer scores 0.50 and 0.44.
+    assert metrics["non_relational_accuracy"] > 0.7
+    assert metrics["relational_accuracy"] > 0.55
+
+
+def test_own_data_in_the_models_own_answers_keeps_the_head(tmp_path):
+    inputs, answers = ks.datasets.sort_of_clevr(200, seed=50)
+    labels = ks.zoo.info(NAME).labels
+    np.savez(tmp_path / "data.npz", **inputs, answer=np.array(labels)[answers])
+    record = train(Run(NAME, tmp_path / "run", data=tmp_path / "data.npz", steps=1))
+    assert record.labels == labels
+    assert record.metrics["val_accuracy"] > 0.8
