@@ -3,6 +3,6 @@
 Importing the package registers every class, so that saved models open with no `custom_objects`.
 """
 
-from keras_spatial import datasets, export, layers, models, plots, zoo
+from keras_spatial import callbacks, datasets, export, layers, models, plots, zoo
 
-__all__ = ["datasets", "export", "layers", "models", "plots", "zoo"]
+__all__ = ["callbacks", "datasets", "export", "layers", "models", "plots", "zoo"]

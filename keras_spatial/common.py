@@ -5,12 +5,17 @@ from numbers import Integral
 from typing import Any, TypeAlias, TypeVar
 
 import keras
+import numpy as np
 
 Tensor: TypeAlias = Any
 """A tensor of the active backend, or a symbolic Keras tensor."""
 
 Shape: TypeAlias = tuple[int | None, ...]
 ImageSize: TypeAlias = int | Sequence[int]
+Seed: TypeAlias = int | Sequence[int] | np.random.Generator | None
+
+MAX_IMAGES = 500_000
+"""The most pictures that one call generates: about 8 GB at 75×75."""
 
 _Class = TypeVar("_Class", bound=type)
 
@@ -25,6 +30,16 @@ def check_count(name: str, value: Any, minimum: int = 1) -> int:
     if isinstance(value, bool) or not isinstance(value, Integral) or int(value) < minimum:
         raise ValueError(
             f"`{name}` must be a whole number of at least {minimum}. Received: {name}={value!r}"
+        )
+    return int(value)
+
+
+def check_image_count(name: str, value: Any) -> int:
+    """Return how many pictures to generate, or refuse a number that would exhaust the memory."""
+    if check_count(name, value) > MAX_IMAGES:
+        raise ValueError(
+            f"One call makes at most {MAX_IMAGES:,} pictures; for more, call it once per batch. "
+            f"Received: {name}={value}"
         )
     return int(value)
 

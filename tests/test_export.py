@@ -86,7 +86,8 @@ def test_keras_own_export(model, tmp_path):
     expected = model.predict(INPUTS, verbose=0)
     if BACKEND != "torch":
         model.export(tmp_path / "model", verbose=False)
-        assert_close(tf.saved_model.load(tmp_path / "model").serve(FEED).numpy(), expected)
+        saved = tf.saved_model.load(tmp_path / "model")
+        assert_close(saved.serve(FEED).numpy(), expected)
     if BACKEND != "jax":  # there Keras needs the jax2onnx package
         model.export(tmp_path / "model.onnx", format="onnx", verbose=False)
         assert_close(

@@ -46,6 +46,28 @@ CASES = [
     Case(layers.AddCoords, {}, [(5, 2)], (5, 3), "kept"),
     Case(layers.AddCoords, {"with_r": True}, [(3, 5, 2)], (3, 5, 5), "kept"),
     Case(layers.AddCoords, {"data_format": "channels_first"}, [(2, 3, 4, 5)], (5, 3, 4, 5), "kept"),
+    Case(
+        layers.CoordConv,
+        {"filters": 3, "kernel_size": 2, "padding": "causal"},
+        [(5, 2)],
+        (5, 3),
+        "dropped",
+    ),
+    Case(
+        layers.CoordConv,
+        {"filters": 3, "kernel_size": (3, 2), "strides": 2, "activation": "tanh", "with_r": True},
+        [(5, 6, 2)],
+        (2, 3, 3),
+        "dropped",
+    ),
+    Case(
+        layers.CoordConvTranspose,
+        {"filters": 3, "kernel_size": 3, "strides": 2, "output_padding": 1, "use_bias": False},
+        [(2, 3, 2)],
+        (6, 8, 3),
+        "dropped",
+    ),
+    Case(layers.PlacePatch, {"size": (5, 6)}, [(3, 4, 2), (2,)], (5, 6, 2), "dropped"),
     Case(layers.ObjectPooling, {"num_objects": 3, "extent": 2.0}, [(4, 5, 6)], (3, 8), "consumed"),
     Case(layers.RelationNetwork, SMALL, [(5, 4)], (3,), "consumed"),
     Case(

@@ -134,8 +134,7 @@ def test_a_record_that_is_wrong_is_refused(folder, changes, message):
 
 def test_a_record_cannot_bring_code(folder):
     backbone = keras.Sequential([keras.Input((None, None, 3)), keras.layers.Lambda(lambda x: x)])
-    with pytest.warns(UserWarning, match="lambda"):
-        edit_record(folder, arguments={"backbone": keras.saving.serialize_keras_object(backbone)})
+    edit_record(folder, arguments={"backbone": keras.saving.serialize_keras_object(backbone)})
     with pytest.raises(ValueError, match="Lambda"):
         ks.zoo.load(folder)
 

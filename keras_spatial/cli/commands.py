@@ -73,7 +73,11 @@ def predict(
     if out and any(out.resolve() == Path(name).resolve() for name in inputs):
         raise ValueError(f"{out} is one of the inputs. Give --out another name.")
     query = recipes.Query(inputs, question or ())
-    _show(recipes.find_recipe(zoo.info(model)).predict(zoo.load(model), query), out)
+    record = zoo.info(model)
+    report = recipes.find_recipe(record).predict(zoo.load(model), query)
+    if not report.lines and not out:
+        raise ValueError("This model's result is a picture. Name its file, as in --out result.png")
+    _show(report, out)
 
 
 @app.command()
@@ -118,7 +122,8 @@ def export_model(
 
 
 def _show(report: recipes.Report, picture: Path | None) -> None:
-    print(*report.lines, sep="\n")
+    for line in report.lines:
+        print(line)
     if picture:
         plots.save(report.draw(), picture)
         console.print(f"Saved {picture}")

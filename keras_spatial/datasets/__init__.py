@@ -1,7 +1,18 @@
 """Seeded generators of the papers' data sets, and readers of users' own files."""
 
+from keras_spatial.datasets.image_folders import read_images
 from keras_spatial.datasets.images import read_image
+from keras_spatial.datasets.not_so_clevr_squares import not_so_clevr
 from keras_spatial.datasets.sort_of_clevr_scenes import Scenes, sort_of_clevr
 from keras_spatial.datasets.sort_of_clevr_words import encode_question
+from keras_spatial.datasets.two_shapes_scenes import two_shapes
 
-__all__ = ["Scenes", "encode_question", "read_image", "sort_of_clevr"]
+__all__ = [
+    "Scenes",
+    "encode_question",
+    "not_so_clevr",
+    "read_image",
+    "read_images",
+    "sort_of_clevr",
+    "two_shapes",
+]

@@ -1,4 +1,4 @@
-"""Reading pictures, encoded questions and answers from a NumPy `.npz` file."""
+"""Reading users' examples from NumPy `.npz` files."""
 
 import zipfile
 import zlib
@@ -8,6 +8,7 @@ from pathlib import Path
 import numpy as np
 
 from keras_spatial.files import PathLike
+from keras_spatial.ops.pixels import BRIGHTEST_UNIT_PIXEL
 
 MAX_BYTES = 8 * 2**30
 """The most that the arrays may take once unpacked."""
@@ -53,6 +54,35 @@ def read_vqa_arrays(path: PathLike) -> VQAArrays:
         raise ValueError(f"{path}: {error}") from None
 
 
+@dataclass(frozen=True)
+class Form:
+    """What one example in an array must be: its shape, and numbers from 0 to `largest`."""
+
+    shape: tuple[int, ...]
+    largest: float
+
+
+def read_examples(path: PathLike, forms: dict[str, Form]) -> list[np.ndarray]:
+    """Read and check the named arrays, which have a row per example, as float32."""
+    arrays = _read_npz(Path(path).expanduser())
+    if not set(forms) <= set(arrays):
+        raise ValueError(f"{path}: expected the arrays {list(forms)}. Found: {list(arrays)}")
+    count = len(np.atleast_1d(arrays[next(iter(forms))]))
+    for name, form in forms.items():
+        values, shape = arrays[name], (count, *form.shape)
+        if not count or values.dtype.kind not in "biuf" or values.shape not in (shape, shape[:3]):
+            raise ValueError(
+                f"{path}: `{name}` must be numbers in the shape {shape}, with at least one row. "
+                f"Found: {values.dtype} {values.shape}"
+            )
+        if not 0 <= values.min() <= values.max() <= form.largest:
+            raise ValueError(
+                f"{path}: `{name}` must be in 0-{form.largest}. "
+                f"Found: {values.min():g} to {values.max():g}"
+            )
+    return [arrays[name].reshape(-1, *form.shape).astype("float32") for name, form in forms.items()]
+
+
 def _read_npz(path: Path) -> dict[str, np.ndarray]:
     if not path.exists():
         raise FileNotFoundError(f"The data file {path} does not exist.")
@@ -65,8 +95,8 @@ def _read_npz(path: Path) -> dict[str, np.ndarray]:
             return {name: np.asarray(file[name]) for name in file}
     except (OSError, EOFError, ValueError, zipfile.BadZipFile, zlib.error) as error:
         raise ValueError(
-            f"{path} cannot be read ({error}). Expected a file from "
-            "`numpy.savez(path, image=..., question=..., answer=...)`, with no object arrays."
+            f"{path} cannot be read ({error}). Expected a file from `numpy.savez`, "
+            "with no object arrays."
         ) from error
 
 
@@ -82,7 +112,7 @@ def _checked(arrays: dict[str, np.ndarray]) -> VQAArrays:
     if image.ndim != 4 or image.shape[-1] != 3:
         raise ValueError(f"`image` must have the shape (N, H, W, 3). Found: {image.shape}")
     # Resizing with a cubic filter overshoots a little; normalised or 16-bit pixels are far out.
-    white = 1 if image.max() <= 1.5 else 255
+    white = 1 if image.max() <= BRIGHTEST_UNIT_PIXEL else 255
     if image.min() < -white / 4 or image.max() > white * 1.5:
         raise ValueError(f"`image` must be in 0-255. Found: {image.min():g} to {image.max():g}")
     if question.ndim not in (2, 3) or len(question) != len(image):

@@ -1,6 +1,5 @@
 """Reading picture files as RGB, 0-255."""
 
-import warnings
 from pathlib import Path
 
 import numpy as np
@@ -9,32 +8,44 @@ from PIL import Image, ImageOps
 from keras_spatial.common import ImageSize, check_image_size
 from keras_spatial.files import PathLike
 
+_FORMATS = ("JPEG", "PNG", "BMP", "GIF", "TIFF", "WEBP", "AVIF", "PPM")
+SUFFIXES = (
+    *(".jpg", ".jpeg", ".jpe", ".jfif", ".png", ".bmp", ".gif"),
+    *(".tif", ".tiff", ".webp", ".avif", ".ppm", ".pgm", ".pbm"),
+)
+
 
 def read_image(
-    path: PathLike, image_size: ImageSize | None = None, *, background: str = "white"
+    path: PathLike,
+    image_size: ImageSize | None = None,
+    *,
+    crop: bool = False,
+    background: str = "white",
 ) -> np.ndarray:
     """Return a picture as upright `(H, W, 3)` uint8 RGB, whatever its mode and bit depth.
 
     Pillow's limit on size applies: about 179 million pixels.
 
     Args:
-        path: A file in any format that Pillow reads.
+        path: A JPEG, PNG, BMP, GIF, TIFF, WebP, AVIF or Netpbm file.
         image_size: If given, the picture is scaled to fit and centred, keeping its proportions.
+        crop: Fill `image_size` and cut off what is over, in place of fitting inside it.
         background: The colour behind transparent parts, and around a picture that was fitted.
     """
+    size = None if image_size is None else check_image_size(image_size)[::-1]
     try:
-        with (
-            warnings.catch_warnings(action="ignore", category=Image.DecompressionBombWarning),
-            Image.open(Path(path).expanduser()) as stored,
-        ):
+        with Image.open(Path(path).expanduser(), formats=_FORMATS) as stored:
+            if size:  # a large JPEG decodes many times faster at a fraction of its size
+                stored.draft(None, (2 * max(size),) * 2)
             picture = _to_rgb(ImageOps.exif_transpose(stored), background)
     except FileNotFoundError:
         raise FileNotFoundError(f"The picture {path} does not exist.") from None
     except (OSError, SyntaxError, ValueError, Image.DecompressionBombError) as error:
         raise ValueError(f"{path} cannot be read as a picture: {error}") from error
-    if image_size is not None:
-        height, width = check_image_size(image_size)
-        picture = ImageOps.pad(picture, (width, height), Image.Resampling.BICUBIC, background)
+    if size:
+        picture = (
+            ImageOps.fit(picture, size) if crop else ImageOps.pad(picture, size, color=background)
+        )
     return np.array(picture)
 
 

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from keras_spatial.common import check_choice, check_count
+from keras_spatial.common import Seed, check_choice, check_count, check_image_count
 
 SIZE = 75
 HALF_WIDTH = 5
@@ -18,10 +18,6 @@ COLOURS = {
 }
 ANSWERS = ("yes", "no", "square", "circle", "1", "2", "3", "4", "5", "6")
 KINDS = ("shape", "left", "top", "closest", "farthest", "count")
-MAX_IMAGES = 500_000
-"""The most pictures that one call returns, about 8 GB."""
-
-Seed = int | np.random.Generator | None
 
 
 def question_bits(colour: str, kind: str) -> np.ndarray:
@@ -133,11 +129,7 @@ def sort_of_clevr(
     >>> inputs["image"].shape, inputs["question"].shape, answers.shape
     ((4, 75, 75, 3), (4, 11), (4,))
     """
-    if check_count("num_scenes", num_scenes) > MAX_IMAGES:
-        raise ValueError(
-            f"One call makes at most {MAX_IMAGES:,} scenes; for more, call it once per batch. "
-            f"Received: num_scenes={num_scenes}"
-        )
+    check_image_count("num_scenes", num_scenes)
     rng = np.random.default_rng(seed)
     scenes = Scenes.random(num_scenes, rng)
     if all_questions:

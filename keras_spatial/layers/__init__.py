@@ -1,9 +1,20 @@
 """Serializable layers that behave the same on TensorFlow, JAX and torch."""
 
 from keras_spatial.layers.add_coords import AddCoords
+from keras_spatial.layers.coord_conv import CoordConv, CoordConvTranspose
 from keras_spatial.layers.object_pooling import ObjectPooling
+from keras_spatial.layers.place_patch import PlacePatch
 from keras_spatial.layers.relation_network import RelationNetwork
 from keras_spatial.layers.scale_pixels import ScalePixels
 from keras_spatial.layers.select_object import SelectObject
 
-__all__ = ["AddCoords", "ObjectPooling", "RelationNetwork", "ScalePixels", "SelectObject"]
+__all__ = [
+    "AddCoords",
+    "CoordConv",
+    "CoordConvTranspose",
+    "ObjectPooling",
+    "PlacePatch",
+    "RelationNetwork",
+    "ScalePixels",
+    "SelectObject",
+]

@@ -6,9 +6,7 @@ import keras
 from keras import ops
 
 from keras_spatial.common import Shape, Tensor, serializable
-
-# Above 1, because resizing a 0-1 image with a cubic filter overshoots.
-_BRIGHTEST_UNIT_PIXEL = 1.5
+from keras_spatial.ops.pixels import range_factor
 
 
 @serializable
@@ -31,9 +29,7 @@ class ScalePixels(keras.layers.Layer):
 
     def call(self, images: Tensor) -> Tensor:
         images = ops.cast(images, self.compute_dtype)
-        brightest = ops.max(images, axis=tuple(range(1, len(images.shape))), keepdims=True)
-        is_unit = ops.cast(ops.stop_gradient(brightest) <= _BRIGHTEST_UNIT_PIXEL, images.dtype)
-        return images * ((1 + 254 * is_unit) * self.scale) + self.offset
+        return images * (range_factor(images) * self.scale) + self.offset
 
     def compute_output_shape(self, input_shape: Shape) -> Shape:
         return input_shape

@@ -1,6 +1,23 @@
 """Builders of whole models. Each takes keyword arguments and returns a compiled model."""
 
+from keras_spatial.models.conversion import convert
+from keras_spatial.models.gan import coordconv_gan
+from keras_spatial.models.pixel_models import (
+    coordconv_classifier,
+    coordconv_regressor,
+    coordconv_renderer,
+)
 from keras_spatial.models.relation_explanation import explain_relations
 from keras_spatial.models.relation_vqa import relation_vqa
+from keras_spatial.models.vae import coordconv_vae
 
-__all__ = ["explain_relations", "relation_vqa"]
+__all__ = [
+    "convert",
+    "coordconv_classifier",
+    "coordconv_gan",
+    "coordconv_regressor",
+    "coordconv_renderer",
+    "coordconv_vae",
+    "explain_relations",
+    "relation_vqa",
+]

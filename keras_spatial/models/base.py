@@ -11,6 +11,7 @@ import keras
 import numpy as np
 
 from keras_spatial.common import check_choice, check_count
+from keras_spatial.ops.optimizers import portable_config
 
 HEAD_PREFIX = "head"
 """Layers whose names start with this depend on the labels, and start afresh when those change."""
@@ -44,14 +45,16 @@ class Blueprint:
             name: keras.saving.deserialize_keras_object(value) if isinstance(value, dict) else value
             for name, value in self.arguments.items()
         }
-        if self.labels:
-            arguments["labels"] = self.labels
         accepted = inspect.signature(function).parameters
+        if "labels" in accepted:
+            arguments["labels"] = self.labels
         if unknown := [name for name in arguments if name not in accepted]:
             raise ValueError(
                 f"`{self.builder}` takes the arguments {list(accepted)}. Received: {unknown}"
             )
         model = function(**arguments)
+        if self.labels and "labels" not in accepted:
+            raise ValueError(f"`{self.builder}` has no head to take `labels` or `num_classes`.")
         model.blueprint = self
         return model
 
@@ -78,12 +81,15 @@ class SpatialModel(keras.Model):
         """The names of the classes, in the order of the outputs."""
         return list(self.blueprint.labels)
 
-    def compile_default(self) -> None:
-        """Compile with the model's own loss and metrics, and an optimizer that fine-tunes well."""
+    def compile_default(self, learning_rate: Any = ...) -> None:
+        """Compile with the model's own loss, metrics and optimizer. The default rate fine-tunes."""
         raise NotImplementedError
 
     def get_config(self) -> dict[str, Any]:
         return {**super().get_config(), "blueprint": self.blueprint.to_json()}
+
+    def get_compile_config(self) -> dict[str, Any]:
+        return portable_config(super().get_compile_config())
 
 
 def builder(function: Callable[_Arguments, _Model]) -> Callable[_Arguments, _Model]:
@@ -99,7 +105,7 @@ def builder(function: Callable[_Arguments, _Model]) -> Callable[_Arguments, _Mod
         call = inspect.signature(function).bind(*args, **kwargs)
         call.apply_defaults()
         arguments = dict(call.arguments)
-        labels = take_labels(arguments) if "labels" in arguments else []
+        labels = pop_labels(arguments) if "labels" in arguments else []
         if labels is None:
             raise ValueError(f"`{function.__name__}` needs `labels` or `num_classes`.")
         model = Blueprint(function.__name__, arguments, labels).build()
@@ -109,7 +115,12 @@ def builder(function: Callable[_Arguments, _Model]) -> Callable[_Arguments, _Mod
     return build
 
 
-def take_labels(arguments: dict[str, Any]) -> list[str] | None:
+def takes_labels(name: str) -> bool:
+    """Whether the builder of this name makes a head for any list of labels."""
+    return name in _BUILDERS and "labels" in inspect.signature(_BUILDERS[name]).parameters
+
+
+def pop_labels(arguments: dict[str, Any]) -> list[str] | None:
     """Remove `labels` and `num_classes` from `arguments`, and return the labels they stand for."""
     labels, count = arguments.pop("labels", None), arguments.pop("num_classes", None)
     if labels is None:

@@ -2,7 +2,7 @@
 
 import math
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from keras_spatial.files import PathLike, staged_file
 
@@ -25,7 +25,7 @@ def panels(
     columns = min(columns, count)
     rows = math.ceil(count / columns)
     figure = Figure(figsize=(size[0] * columns, size[1] * rows), layout="constrained")
-    options = {} if ticks else {"xticks": [], "yticks": []}
+    options: dict[str, Any] = {} if ticks else {"xticks": [], "yticks": []}
     return figure, [figure.add_subplot(rows, columns, i + 1, **options) for i in range(count)]
 
 

@@ -40,7 +40,9 @@ def relations(
         ):
             line = np.stack([subject, place], axis=1)
             ax.plot(*line, color="black", linewidth=3 * weight, alpha=float(weight) ** 2)
-        ax.scatter(*subject, s=900, facecolors="none", edgecolors="black", linewidths=1.5)
+        ax.scatter(
+            subject[0], subject[1], s=900, facecolors="none", edgecolors="black", linewidths=1.5
+        )
         ax.set_title(textwrap.fill(questions[index], 28), fontsize=10, parse_math=False)
         ax.set_xlabel(answers[index], fontsize=11, fontweight="bold", parse_math=False)
     return figure

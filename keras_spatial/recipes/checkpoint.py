@@ -44,7 +44,8 @@ class Checkpoint(keras.callbacks.Callback):
         return len(self.history)
 
     def on_epoch_end(self, epoch: int, logs: dict[str, float] | None = None) -> None:
-        self.history.append({name: float(value) for name, value in (logs or {}).items()})
+        scores = {name: float(value) for name, value in (logs or {}).items()}
+        self.history.append({"step": (epoch + 1) * self.params["steps"], **scores})
         with staged_file(self.path) as staged:
             self.model.save_weights(staged)
             with h5py.File(staged, "a") as file:

@@ -1,8 +1,10 @@
 """Progress bars on standard error, which leave standard output to results."""
 
+from collections.abc import Iterable
 from typing import Any
 
 import keras
+import rich.progress
 from rich.console import Console
 from rich.progress import MofNCompleteColumn, Progress, TimeElapsedColumn
 
@@ -47,6 +49,17 @@ class ProgressBar(keras.callbacks.Callback):
         self.bar.update(self.task, completed=done, total=total)
 
     on_predict_batch_end = on_train_batch_end
+
+    def on_test_batch_end(self, batch: int, logs: object = None) -> None:
+        if self.params["epochs"] == 1:  # not during a run's validation
+            self.on_train_batch_end(batch)
+
+
+def track(steps: range) -> Iterable[int]:
+    """A bar for a reader's loop."""
+    return rich.progress.track(
+        steps, "Reading", console=console, transient=True, disable=not console.is_terminal
+    )
 
 
 def predict_with_bar(model: keras.Model, inputs: Any) -> Any:

@@ -65,6 +65,10 @@ class Query:
     inputs: Sequence[str]
     questions: Sequence[str] = ()
 
+    def refuse_questions(self) -> None:
+        if self.questions:
+            raise ValueError("This model takes no --question.")
+
 
 @dataclass(frozen=True)
 class Report:
@@ -96,6 +100,14 @@ class Recipe(ABC):
     @abstractmethod
     def golden_inputs(self) -> Any:
         """Return a few fixed inputs, whose outputs are stored beside the weights."""
+
+
+def warmup_cosine(peak: float, steps: int, warmup_steps: int) -> Any:
+    """A learning rate that rises from 0 to `peak`, and falls to 0 at `steps`."""
+    warmup_steps = min(warmup_steps, steps // 2)
+    return keras.optimizers.schedules.CosineDecay(
+        0.0, steps - warmup_steps, warmup_target=peak, warmup_steps=warmup_steps
+    )
 
 
 def find_recipe(record: zoo.Record) -> Recipe:

@@ -38,7 +38,8 @@ def train(run: Run, callbacks: Sequence[keras.callbacks.Callback] = ()) -> zoo.R
     data = run.data and str(run.data.resolve())
     settings = {**vars(run), "data": data, "steps": plan.steps, "out": None}
     checkpoint = Checkpoint(run.out / CHECKPOINT_FILE, settings)
-    history = fit(plan, run.seed, checkpoint, callbacks)
+    fit(plan, run.seed, checkpoint, callbacks)
+    history = checkpoint.history
 
     if run.data is None:
         metrics = recipe.evaluate(plan.model)
@@ -55,14 +56,14 @@ def train(run: Run, callbacks: Sequence[keras.callbacks.Callback] = ()) -> zoo.R
 
 def fit(
     plan: Plan,
-    seed: int,
-    checkpoint: Checkpoint,
+    seed: int = 0,
+    checkpoint: Checkpoint | None = None,
     callbacks: Sequence[keras.callbacks.Callback] = (),
-) -> list[dict[str, float]]:
-    """Run a plan through `model.fit`, and return the logs of each epoch with its last step."""
+) -> None:
+    """Run a plan through `model.fit`, from the checkpoint if there is one."""
     epochs = math.ceil(plan.steps / _CHECKPOINT_STEPS)
     epoch_steps = math.ceil(plan.steps / epochs)
-    if done := checkpoint.restore(plan.model):
+    if done := checkpoint.restore(plan.model) if checkpoint else 0:
         console.print(f"Resuming from step {done * epoch_steps}.")
     steps = itertools.count(done * epoch_steps)
     with ProgressBar("Training") as bar:
@@ -74,9 +75,8 @@ def fit(
             validation_data=plan.validation,
             shuffle=False,
             verbose=0,
-            callbacks=[_StopOnNaN(), *plan.callbacks, checkpoint, bar, *callbacks],
+            callbacks=[_StopOnNaN(), *plan.callbacks, *filter(None, [checkpoint]), bar, *callbacks],
         )
-    return [{"step": i * epoch_steps, **logs} for i, logs in enumerate(checkpoint.history, start=1)]
 
 
 class _StopOnNaN(keras.callbacks.Callback):

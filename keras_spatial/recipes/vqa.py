@@ -1,7 +1,6 @@
 """What the recipes of `relation_vqa` models share: users' own data and questions."""
 
 import re
-import zlib
 from abc import abstractmethod
 from collections.abc import Sequence
 from pathlib import Path
@@ -9,10 +8,11 @@ from pathlib import Path
 import numpy as np
 
 from keras_spatial import datasets, models, plots, zoo
-from keras_spatial.datasets.arrays import VQAArrays, read_vqa_arrays
+from keras_spatial.datasets.arrays import read_vqa_arrays
 from keras_spatial.models.relation_vqa import RelationVQA
 from keras_spatial.recipes.progress import predict_with_bar
 from keras_spatial.recipes.recipe import Plan, Query, Recipe, Report, Run
+from keras_spatial.recipes.splitting import split_rows
 
 _FINE_TUNING_STEPS = 1000
 _BATCH_SIZE = 32
@@ -45,7 +45,7 @@ class VQARecipe(Recipe):
             image_size=data.image.shape[1:3],
             question_length=data.question.shape[-1],
         )
-        training, validation = _split_by_picture(data, run.data)
+        training, validation = split_rows(data.image, run.data)
         return Plan(
             model,
             lambda rng: data.examples(rng.choice(training, _BATCH_SIZE)),
@@ -117,12 +117,3 @@ def report_answers(
             inputs["image"], models.explain_relations(model, inputs), questions, answers
         ),
     )
-
-
-def _split_by_picture(data: VQAArrays, path: Path) -> tuple[np.ndarray, np.ndarray]:
-    """Hold out a tenth of the pictures, with every row that repeats one of them."""
-    _, picture = np.unique([zlib.crc32(x.tobytes()) for x in data.image], return_inverse=True)
-    if picture.max() == 0:
-        raise ValueError(f"{path} has only one picture. Training needs at least two.")
-    held_out = picture % 10 == 0
-    return np.flatnonzero(~held_out), np.flatnonzero(held_out)

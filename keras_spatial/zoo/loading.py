@@ -8,7 +8,7 @@ from typing import Any
 import keras
 
 from keras_spatial.files import PathLike
-from keras_spatial.models.base import HEAD_PREFIX, SpatialModel, take_labels
+from keras_spatial.models.base import HEAD_PREFIX, SpatialModel, pop_labels
 from keras_spatial.zoo.catalogue import locate
 from keras_spatial.zoo.record import RECORD_FILE, WEIGHTS_FILE, Record, checksum, read_record
 
@@ -24,7 +24,7 @@ def load(name: PathLike, pretrained: bool = True, **builder_overrides: Any) -> S
     """
     folder = locate(name)
     record = read_record(folder)
-    labels = take_labels(builder_overrides) or record.labels
+    labels = pop_labels(builder_overrides) or record.blueprint.labels
     arguments = {**record.arguments, **builder_overrides}
     blueprint = replace(record.blueprint, arguments=arguments, labels=labels)
     if not pretrained:

@@ -7,7 +7,7 @@ from typing import Any
 
 import pydantic
 
-from keras_spatial.models.base import Blueprint
+from keras_spatial.models.base import Blueprint, takes_labels
 
 FORMAT_VERSION = 1
 RECORD_FILE = "record.json"
@@ -54,7 +54,9 @@ class Record(pydantic.BaseModel, frozen=True, extra="forbid"):
 
     @property
     def blueprint(self) -> Blueprint:
-        return Blueprint(self.builder, self.arguments, self.labels, self.origin)
+        # Some models derive their labels from their other arguments.
+        labels = self.labels if takes_labels(self.builder) else []
+        return Blueprint(self.builder, self.arguments, labels, self.origin)
 
     def summary(self) -> dict[str, str]:
         """Return the record in words, for a card or a terminal."""

@@ -7,7 +7,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from keras_spatial.files import PathLike, staged_folder
-from keras_spatial.models.base import Blueprint, SpatialModel, take_labels
+from keras_spatial.models.base import Blueprint, SpatialModel, pop_labels
 from keras_spatial.zoo.record import (
     CARD_FILE,
     FORMAT_VERSION,
@@ -48,7 +48,7 @@ def save(
         )
     blueprint = Blueprint(**model.blueprint.to_json())
     if labels is not None:
-        names = take_labels({"labels": labels, "num_classes": len(model.labels)})
+        names = pop_labels({"labels": labels, "num_classes": len(model.labels)})
         blueprint = replace(blueprint, labels=names or [])
 
     # A twin has no optimizer to store, and proves that the record will build this model again.
@@ -60,7 +60,7 @@ def save(
             format_version=FORMAT_VERSION,
             name=Path(folder).resolve().name,
             task=task,
-            **blueprint.to_json(),
+            **{**blueprint.to_json(), "labels": twin.labels},
             parameters=twin.count_params(),
             metrics=dict(metrics or {}),
             data=data or DataCredit(),

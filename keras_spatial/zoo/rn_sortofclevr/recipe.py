@@ -9,7 +9,7 @@ from keras_spatial import datasets, zoo
 from keras_spatial.datasets.sort_of_clevr_scenes import ANSWERS, KINDS, QUESTIONS, SIZE
 from keras_spatial.datasets.sort_of_clevr_words import QUESTION_TEXTS
 from keras_spatial.models.relation_vqa import RelationVQA
-from keras_spatial.recipes import Plan, Report, Run
+from keras_spatial.recipes import Plan, Report, Run, warmup_cosine
 from keras_spatial.recipes.progress import predict_with_bar
 from keras_spatial.recipes.vqa import VQARecipe, report_answers
 from keras_spatial.zoo.rn_sortofclevr.augment import rearranged, restyled
@@ -30,14 +30,9 @@ DATA = zoo.DataCredit(
 class SortOfClevr(VQARecipe):
     def usual_plan(self, run: Run) -> Plan:
         steps = run.steps or STEPS
-        warmup = min(WARMUP_STEPS, steps // 2)
         model = zoo.load(run.model, pretrained=False)
         _check_standard(model, "Training from scratch")
-        model.compile_default(
-            keras.optimizers.schedules.CosineDecay(
-                0.0, steps - warmup, warmup_target=LEARNING_RATE, warmup_steps=warmup
-            )
-        )
+        model.compile_default(warmup_cosine(LEARNING_RATE, steps, WARMUP_STEPS))
         training_scenes = datasets.Scenes.random(**TRAIN)
         questions = np.tile(QUESTIONS, (BATCH_SIZE, 1, 1))
 
@@ -56,7 +51,7 @@ class SortOfClevr(VQARecipe):
         kinds = ["closest", "farthest", "count", "closest", "left", "farthest", "closest", "shape"]
         rng = np.random.default_rng([seed, 1])  # not the seed of any split
         scenes = datasets.Scenes.random(len(kinds), rng)
-        asked = rng.integers(6, size=len(kinds)) * len(KINDS) + [*map(KINDS.index, kinds)]
+        asked = [rng.integers(6) * len(KINDS) + KINDS.index(kind) for kind in kinds]
         truths = [ANSWERS[index] for index in scenes.answers()[np.arange(len(kinds)), asked]]
         inputs = {"image": scenes.render(), "question": QUESTIONS[asked]}
         return report_answers(model, inputs, [QUESTION_TEXTS[index] for index in asked], truths)

@@ -1,0 +1,181 @@
+"""Giving a trained network other convolutions, without changing what it computes."""
+
+import difflib
+from collections.abc import Callable, Collection, Iterator
+from typing import Any
+
+import keras
+import numpy as np
+
+from keras_spatial.common import check_choice
+from keras_spatial.layers import CoordConv, CoordConvTranspose
+
+_CONVOLUTIONS = (keras.layers.Conv1D, keras.layers.Conv2D, keras.layers.Conv3D)
+_TRANSPOSED = (
+    keras.layers.Conv1DTranspose,
+    keras.layers.Conv2DTranspose,
+    keras.layers.Conv3DTranspose,
+)
+
+
+class _ToCoordConv:
+    """One kind of conversion: which layers it takes, what replaces them, and with what weights."""
+
+    def refusal(self, layer: keras.Layer) -> str | None:
+        if type(layer) not in (*_CONVOLUTIONS, *_TRANSPOSED):
+            return f"it is a {type(layer).__name__}, not a plain or transposed convolution"
+        if getattr(layer, "groups", 1) != 1:
+            return "it is grouped, and the coordinates would reach only the last group"
+        if getattr(layer, "lora_enabled", False):
+            return "it has LoRA weights; save and load the model to merge them"
+        return None
+
+    def replacement(self, layer: keras.Layer, options: dict[str, Any]) -> keras.Layer:
+        config = layer.get_config()
+        if not layer.use_bias:  # Keras accepts these and ignores them
+            config.update(bias_regularizer=None, bias_constraint=None)
+        cls = CoordConvTranspose if isinstance(layer, _TRANSPOSED) else CoordConv
+        return cls.from_config({**config, **options})
+
+    def carry_weights(self, old: keras.Layer, new: keras.Layer) -> None:
+        kernel, *bias = old.get_weights()
+        padding = [
+            (0, wanted - had) for wanted, had in zip(new.kernel.shape, kernel.shape, strict=True)
+        ]
+        new.set_weights([np.pad(kernel, padding), *bias])
+
+
+_TARGETS = {"coordconv": _ToCoordConv()}
+
+
+def convert(
+    model: keras.Model,
+    to: str = "coordconv",
+    *,
+    layers: Collection[str] | Callable[[keras.Layer], bool] | None = None,
+    **options: Any,
+) -> keras.Model:
+    """Return a copy of a model with its convolutions replaced, which gives the same outputs.
+
+    The new weights start at zero and learn from there. The copy shares no weight with the
+    original, keeps its layers' names and frozen state, and is not compiled.
+
+    Args:
+        model: A Sequential or Functional model. Nested models and shared layers stay so.
+        to: `"coordconv"`.
+        layers: The names of the layers to replace, or a function that is true for them. Defaults
+            to every one that can be: depthwise, separable and grouped convolutions stay.
+        **options: For each new layer, such as `with_r=True`.
+    """
+    target = _TARGETS[check_choice("to", to, _TARGETS)]
+    if not _is_graph(model):
+        raise ValueError(
+            "`convert` needs a Functional model, or a Sequential one that is built. The layers of "
+            f"a subclassed model cannot be rewired; convert its parts. Received: {model!r}"
+        )
+    chosen = _choose(list(dict.fromkeys(_leaves(model))), layers, target)
+    copies: dict[keras.Layer, keras.Layer] = {}
+
+    def copy(layer: keras.Layer) -> keras.Layer:
+        if not isinstance(layer, keras.Layer):
+            return _twin(layer)  # an operation, such as `x + y`
+        if layer not in copies:
+            if _is_graph(layer):
+                copies[layer] = keras.models.clone_model(layer, clone_function=copy)
+            elif layer in chosen:
+                copies[layer] = target.replacement(layer, options)
+            else:
+                copies[layer] = _twin(layer)
+        return copies[layer]
+
+    converted = copy(model)
+    for old, new in copies.items():
+        if old in chosen:
+            target.carry_weights(old, new)
+        elif not _is_graph(old):
+            _carry_state(old, new)
+    _carry_trainable(model, copies)
+    return converted
+
+
+def _is_graph(layer: keras.Layer) -> bool:
+    return isinstance(layer, keras.Function | keras.Sequential) and bool(
+        getattr(layer, "inputs", 0)
+    )
+
+
+def _leaves(model: keras.Model) -> Iterator[keras.Layer]:
+    for layer in model.layers:
+        yield from _leaves(layer) if _is_graph(layer) else [layer]
+
+
+def _choose(
+    leaves: list[keras.Layer],
+    wanted: Collection[str] | Callable[[keras.Layer], bool] | None,
+    target: _ToCoordConv,
+) -> list[keras.Layer]:
+    if wanted is None:
+        for leaf in leaves:
+            inner = leaf._flatten_layers(include_self=False)
+            if hidden := [x.name for x in inner if not target.refusal(x)]:
+                raise ValueError(
+                    f"The convolution '{hidden[0]}' is inside '{leaf.name}', a "
+                    f"{type(leaf).__name__} that cannot be rewired. Name the other layers to "
+                    "replace with `layers=`."
+                )
+        chosen = [leaf for leaf in leaves if not target.refusal(leaf)]
+    elif callable(wanted):
+        chosen = [leaf for leaf in leaves if not target.refusal(leaf) and wanted(leaf)]
+    else:
+        names = [wanted] if isinstance(wanted, str) else list(wanted)
+        known = [leaf.name for leaf in leaves]
+        for name in names:
+            if name not in known:
+                nearest = difflib.get_close_matches(name, known, n=1)
+                hint = f" Did you mean '{nearest[0]}'?" if nearest else ""
+                raise ValueError(f"The model has no layer named '{name}' to replace.{hint}")
+        chosen = [leaf for leaf in leaves if leaf.name in names]
+        for leaf in chosen:
+            if reason := target.refusal(leaf):
+                raise ValueError(f"'{leaf.name}' cannot be replaced: {reason}.")
+    if not chosen:
+        raise ValueError("The model has no convolution to replace, or `layers` chose none.")
+    return chosen
+
+
+def _twin(layer: keras.Layer) -> keras.Layer:
+    """Return a new layer like this one, not yet built."""
+    if isinstance(layer, keras.layers.Lambda):
+        return layer  # has no weights to share, and its config would hold code
+    try:
+        return type(layer).from_config(layer.get_config())
+    except Exception as error:
+        raise ValueError(
+            f"'{layer.name}' cannot be copied, because {type(layer).__name__} cannot be made "
+            f"again from its `get_config()`: {error}"
+        ) from error
+
+
+def _carry_state(old: keras.Layer, new: keras.Layer) -> None:
+    # Keras's loading hooks, unlike `set_weights`, refresh what layers derive from their weights.
+    for source, twin in zip(old._flatten_layers(), new._flatten_layers(), strict=True):
+        if {id(weight) for weight in source.weights} & {id(weight) for weight in twin.weights}:
+            raise ValueError(
+                f"'{old.name}' cannot be copied: its `get_config()` hands over its own sublayers, "
+                "so training the copy would change the original. Serialize them there."
+            )
+        store: dict[str, Any] = {}
+        source.save_own_variables(store)
+        twin.load_own_variables(store)
+
+
+def _carry_trainable(old: keras.Layer, copies: dict[keras.Layer, keras.Layer]) -> None:
+    """Parents first, because setting a model's flag sets those of all its layers."""
+    if _is_graph(old):
+        copies[old].trainable = old.trainable
+        for layer in old.layers:
+            if layer in copies:
+                _carry_trainable(layer, copies)
+    else:
+        for source, twin in zip(old._flatten_layers(), copies[old]._flatten_layers(), strict=True):
+            twin.trainable = source.trainable

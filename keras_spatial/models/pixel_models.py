@@ -1,0 +1,127 @@
+"""The CoordConv paper's three supervised tasks: between a place and a map of it."""
+
+from typing import Any
+
+import keras
+from keras import layers
+
+from keras_spatial.common import (
+    ImageSize,
+    Tensor,
+    check_image_size,
+    serializable,
+)
+from keras_spatial.layers import CoordConv, ScalePixels
+from keras_spatial.models.base import SpatialModel, builder
+from keras_spatial.models.stacks import LAST, downsample, tile, upsample
+
+
+@builder
+def coordconv_classifier(
+    *, image_size: ImageSize = 64, width: int = 16, coordinates: bool = True
+) -> "PixelClassifier":
+    """Build a model from a place, `(B, 2)` as `(x, y)`, to a probability for every pixel.
+
+    It returns `(B, H * W)`, row by row, and trains on the pixel's index.
+
+    Args:
+        image_size: One number, or `(height, width)`.
+        width: Channels of the hidden layers.
+        coordinates: If False, the control: plain transposed convolutions.
+    """
+    centre, logits = _place_to_map(check_image_size(image_size), width, coordinates)
+    logits = layers.Flatten(name="pixels", **LAST)(logits)
+    probabilities = layers.Activation("softmax", dtype="float32", name="probabilities")(logits)
+    return PixelClassifier(centre, probabilities, name="coordconv_classifier")
+
+
+@builder
+def coordconv_renderer(
+    *, image_size: ImageSize = 64, width: int = 16, coordinates: bool = True
+) -> "Renderer":
+    """Build a model from a place, `(B, 2)` as `(x, y)`, to a mask `(B, H, W, 1)` in 0-1.
+
+    The arguments are those of `coordconv_classifier`.
+    """
+    centre, logits = _place_to_map(check_image_size(image_size), width, coordinates)
+    mask = layers.Activation("sigmoid", dtype="float32", name="mask")(logits)
+    return Renderer(centre, mask, name="coordconv_renderer")
+
+
+@builder
+def coordconv_regressor(
+    *, image_size: ImageSize = 64, width: int = 16, coordinates: bool = True
+) -> "PlaceRegressor":
+    """Build a model from a map `(B, H, W, 1)` with one lit pixel to its place, `(B, 2)`.
+
+    The lit pixel is 1 or 255. The arguments are those of `coordconv_classifier`, and the control
+    is plain strided convolutions.
+    """
+    size = check_image_size(image_size)
+    onehot = keras.Input((*size, 1), name="onehot")
+    if coordinates:
+        # The pixel must outweigh the coordinates, so that the maximum is taken where it is.
+        x = ScalePixels(10 / 255, name="scale")(onehot)
+        x = CoordConv(width, 1, activation="relu", name="locate", **LAST)(x)
+        x = layers.GlobalMaxPooling2D(name="pool", **LAST)(x)
+    else:
+        x = downsample(ScalePixels(10 / 255, name="scale")(onehot), width, coordinates=False)[-1]
+        x = layers.Flatten(name="flatten", **LAST)(x)
+    x = layers.Dense(2, dtype="float32", name="unit_place")(x)
+    half = _half_extent(size)
+    centre = layers.Rescaling(half, half, dtype="float32", name="centre")(x)
+    return PlaceRegressor(onehot, centre, name="coordconv_regressor")
+
+
+def _place_to_map(size: tuple[int, int], width: int, coordinates: bool) -> tuple[Tensor, Tensor]:
+    centre = keras.Input((2,), name="centre")
+    x = layers.Rescaling([1 / half for half in _half_extent(size)], -1, name="unit_place")(centre)
+    if not coordinates:
+        return centre, upsample(x, size, 1, width, coordinates=False)
+    x = tile(x, size)
+    x = CoordConv(width, 1, activation="relu", name="compare", **LAST)(x)
+    # One pixel is a small step in coordinates, and the layers after this must tell it.
+    x = layers.Rescaling(4.0, name="zoom")(x)
+    x = layers.Dense(width, "relu", name="mix")(x)
+    return centre, layers.Dense(1, name="logits")(x)
+
+
+def _half_extent(size: tuple[int, int]) -> list[float]:
+    """In the order `(x, y)`."""
+    return [max(side - 1, 1) / 2 for side in reversed(size)]
+
+
+def _optimizer(learning_rate: Any, weight_decay: float) -> keras.Optimizer:
+    return keras.optimizers.AdamW(learning_rate, weight_decay, global_clipnorm=1.0)
+
+
+@serializable
+class PixelClassifier(SpatialModel):
+    """What `coordconv_classifier` returns. Its labels are the pixels, as `"x,y"`."""
+
+    @property
+    def labels(self) -> list[str]:
+        height, width = self.get_layer("pixels").input.shape[1:3]
+        return [f"{x},{y}" for y in range(height) for x in range(width)]
+
+    def compile_default(self, learning_rate: Any = 1e-3) -> None:
+        accuracy = keras.metrics.SparseCategoricalAccuracy(name="accuracy")
+        loss = "sparse_categorical_crossentropy"
+        self.compile(_optimizer(learning_rate, 0.1), loss, metrics=[accuracy])
+
+
+@serializable
+class Renderer(SpatialModel):
+    """What `coordconv_renderer` returns."""
+
+    def compile_default(self, learning_rate: Any = 1e-3) -> None:
+        iou = keras.metrics.BinaryIoU([1], name="iou")
+        self.compile(_optimizer(learning_rate, 0.1), "binary_crossentropy", metrics=[iou])
+
+
+@serializable
+class PlaceRegressor(SpatialModel):
+    """What `coordconv_regressor` returns."""
+
+    def compile_default(self, learning_rate: Any = 1e-3) -> None:
+        self.compile(_optimizer(learning_rate, 0.0), "mean_absolute_error")

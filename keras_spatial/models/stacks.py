@@ -1,0 +1,53 @@
+"""Stacks of strided convolutions, with coordinates or without, that several builders use."""
+
+import math
+from collections.abc import Sequence
+from typing import Any
+
+from keras import layers
+
+from keras_spatial.common import Tensor, check_count
+from keras_spatial.layers import CoordConv, CoordConvTranspose
+
+LAST: dict[str, Any] = {"data_format": "channels_last"}
+"""Models keep their layout, whatever the user's Keras setting is."""
+
+_OPTIONS: dict[str, Any] = {"strides": 2, "padding": "same", **LAST}
+
+
+def tile(vector: Tensor, size: Sequence[int]) -> Tensor:
+    """Repeat `(B, C)` over a canvas, as `(B, *size, C)`."""
+    x = layers.RepeatVector(math.prod(size), name="repeat")(vector)
+    return layers.Reshape((*size, vector.shape[-1]), name="tile")(x)
+
+
+def downsample(maps: Tensor, width: int, coordinates: bool) -> list[Tensor]:
+    """Halve the size four times, and return the map after each."""
+    convolution = CoordConv if coordinates else layers.Conv2D
+    levels = []
+    for depth, filters in enumerate([check_count("width", width)] * 3 + [2 * width]):
+        maps = convolution(
+            filters,
+            4 if depth == 0 else 3,
+            activation="leaky_relu",
+            kernel_initializer="he_uniform",
+            name=f"down{depth}",
+            **_OPTIONS,
+        )(maps)
+        levels.append(maps)
+    return levels
+
+
+def upsample(
+    vector: Tensor, size: tuple[int, int], channels: int, width: int, coordinates: bool
+) -> Tensor:
+    """Project a vector to a coarse map, and double that four times to `(B, *size, channels)`."""
+    convolution = CoordConvTranspose if coordinates else layers.Conv2DTranspose
+    hidden = [check_count("width", width), width, math.ceil(width / 2)]
+    coarse = (*(math.ceil(side / 16) for side in size), 2 * width)
+    x = layers.Dense(math.prod(coarse), "leaky_relu", name="project")(vector)
+    x = layers.Reshape(coarse, name="coarse")(x)
+    for depth, filters in enumerate(hidden):
+        x = convolution(filters, 4, activation="leaky_relu", name=f"up{depth}", **_OPTIONS)(x)
+    x = convolution(channels, 4, name="up3", **_OPTIONS)(x)
+    return layers.Cropping2D([(0, -side % 16) for side in size], name="crop", **LAST)(x)

@@ -1,0 +1,55 @@
+"""Pictures and maps, side by side."""
+
+from collections.abc import Mapping, Sequence
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from keras_spatial.plots.figures import panels
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+
+def image_grid(images: np.ndarray, columns: int = 8, row_titles: Sequence[str] = ()) -> "Figure":
+    """Show `(N, H, W, 3)` pictures in 0-255, in rows of `columns`."""
+    height, width = np.shape(images)[1:3]
+    figure, axes = panels(len(images), columns, size=(1.3, 1.3 * min(height / width, 4)))
+    for image, ax in zip(images, axes, strict=True):
+        ax.imshow(np.asarray(image).clip(0, 255).astype("uint8"), interpolation="nearest")
+    for title, ax in zip(row_titles, axes[::columns], strict=False):
+        ax.set_ylabel(title, parse_math=False)
+    return figure
+
+
+def maps(
+    values: Sequence[np.ndarray], titles: Sequence[str], columns: int = 4, largest: float = 1.0
+) -> "Figure":
+    """Show `(H, W)` maps on one scale, from 0 (dark) to `largest` (bright). NaN is blank."""
+    figure, axes = panels(len(values), columns, size=(2.7, 2.8), ticks=True)
+    for value, title, ax in zip(values, titles, axes, strict=True):
+        ax.imshow(value, vmin=0, vmax=largest, interpolation="nearest")
+        ax.set_title(title, fontsize=10, parse_math=False)
+    return figure
+
+
+def centres(groups: Mapping[str, np.ndarray], size: int = 64) -> "Figure":
+    """For each group of two-shape pictures, plot where the shapes are and how far apart.
+
+    Args:
+        groups: By title, `(N, 2, 2)` centres as `(x, y)`: red, then blue.
+        size: The pictures' side.
+    """
+    figure, axes = panels(2 * len(groups), len(groups), size=(3.0, 2.9), ticks=True)
+    for (title, places), top, bottom in zip(
+        groups.items(), axes, axes[len(groups) :], strict=False
+    ):
+        for index, colour in enumerate(("red", "blue")):
+            x, y = places[:, index].T
+            top.scatter(x, y, s=3, color=colour, alpha=0.4, linewidths=0)
+        top.set(xlim=(0, size), ylim=(size, 0), aspect="equal")
+        top.set_title(title, fontsize=10, parse_math=False)
+        distances = np.linalg.norm(places[:, 0] - places[:, 1], axis=-1)
+        bottom.hist(distances, bins=25, range=(0, 1.2 * size), color="gray")
+        bottom.set_xlabel("distance between the shapes")
+    return figure

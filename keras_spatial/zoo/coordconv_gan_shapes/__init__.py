@@ -1,0 +1,1 @@
+"""A CoordConv GAN of two shapes."""

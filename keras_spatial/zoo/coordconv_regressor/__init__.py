@@ -1,0 +1,1 @@
+"""CoordConv from a pixel to its place."""

@@ -1,0 +1,1 @@
+"""CoordConv from a place to a square."""

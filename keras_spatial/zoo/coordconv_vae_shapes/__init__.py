@@ -1,0 +1,1 @@
+"""A CoordConv VAE of two shapes."""
