@@ -23,7 +23,7 @@ def compiled(model: keras.Model, maps: np.ndarray, training: bool) -> Callable[[
         import jax
 
         def forward(weights: list, maps: jax.Array) -> jax.Array:
-            return model.stateless_call(weights, [], maps)[0]
+            return model.stateless_call(weights, [], maps, training=training)[0]
 
         gradients = jax.grad(lambda *x: ops.sum(ops.square(forward(*x))), argnums=(0, 1))
         step, weights = (
@@ -41,7 +41,7 @@ def compiled(model: keras.Model, maps: np.ndarray, training: bool) -> Callable[[
                 return model(maps)
             with tf.GradientTape() as tape:
                 tape.watch(maps)
-                loss = ops.sum(ops.square(model(maps)))
+                loss = ops.sum(ops.square(model(maps, training=True)))
             return tape.gradient(loss, [maps, *model.weights])
 
         return lambda: graph(maps)
@@ -51,7 +51,7 @@ def compiled(model: keras.Model, maps: np.ndarray, training: bool) -> Callable[[
     if not training:
         return torch.no_grad()(lambda: model(maps))
     sources = [maps.requires_grad_(), *model.parameters()]
-    return lambda: torch.autograd.grad(model(maps).square().sum(), sources)
+    return lambda: torch.autograd.grad(model(maps, training=True).square().sum(), sources)
 
 
 def compare(batch: int, side: int, channels: int, kernel: int) -> None:

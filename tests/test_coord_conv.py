@@ -71,7 +71,8 @@ def test_matches_numpy_at_an_odd_size_with_same_padding():
     assert_close(layer(maps)[0], expected)
 
 
-def test_training_with_regularisers_and_constraints_equals_concatenating():
+@pytest.mark.parametrize("size", [1, 3])
+def test_training_with_regularisers_and_constraints_equals_concatenating(size):
     options = {
         "activation": "relu",
         "kernel_regularizer": keras.regularizers.L2(0.1),
@@ -82,13 +83,13 @@ def test_training_with_regularisers_and_constraints_equals_concatenating():
     }
     results = []
     for stack in (
-        [CoordConv.from_config(CoordConv(4, 3, **options).get_config())],
-        [AddCoords(), keras.layers.Conv2D(4, 3, **options)],
+        [CoordConv.from_config(CoordConv(4, size, **options).get_config())],
+        [AddCoords(), keras.layers.Conv2D(4, size, **options)],
     ):
         model = keras.Sequential([keras.Input((5, 6, 2)), keras.layers.Dense(2), *stack])
         randomise(model)
         model.compile("sgd", "mse")
-        loss = model.train_on_batch(normal(3, 5, 6, 2), normal(3, 3, 4, 4))
+        loss = model.train_on_batch(normal(3, 5, 6, 2), normal(3, 6 - size, 7 - size, 4))
         results.append([loss, *model.get_weights()])
     for ours, theirs in zip(*results, strict=True):
         assert_close(np.asarray(ours), theirs)

@@ -91,7 +91,7 @@ def train(
         bool, typer.Option("--from-scratch", help="Start untrained even with --data.")
     ] = False,
 ) -> None:
-    """Fine-tune on --data, or without it run the recipe from scratch. Repeat to resume."""
+    """Train on --data, or without it run the recipe from scratch. Repeat to resume."""
     out = out or Path("runs", Path(zoo.info(model).name).name)
     record = recipes.train(recipes.Run(model, out, data, steps, seed, from_scratch))
     _print_metrics(record.metrics)

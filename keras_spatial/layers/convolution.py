@@ -9,6 +9,7 @@ from keras import activations, constraints, initializers, ops, regularizers
 
 from keras_spatial.common import Shape, Tensor, check_choice, check_count
 from keras_spatial.layers.layout import channel_axis, channel_count, check_data_format, spatial_rank
+from keras_spatial.ops.fast_convolution import convolve
 
 PerAxis = int | Sequence[int]
 
@@ -106,7 +107,7 @@ class Convolution(keras.layers.Layer):
             last = self.data_format == "channels_last"
             maps = ops.pad(maps, [[0, 0], past, [0, 0]] if last else [[0, 0], [0, 0], past])
             geometry["padding"] = "valid"
-        return ops.conv(maps, kernel, **geometry)
+        return convolve(maps, kernel, **geometry)
 
     def add_bias(self, maps: Tensor) -> Tensor:
         if not self.use_bias:
