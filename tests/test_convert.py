@@ -4,6 +4,7 @@ import pytest
 from helpers import assert_close, normal, randomise, to_numpy
 from keras import layers
 
+import keras_spatial as ks
 from keras_spatial.layers import CoordConv, CoordConvTranspose
 from keras_spatial.models import convert
 
@@ -78,6 +79,16 @@ def test_a_converted_sequential_saves_and_loads(tmp_path):
     assert_same_outputs(loaded, model, IMAGES)
 
 
+def test_a_converted_zoo_model_keeps_its_labels_and_saves(tmp_path):
+    model = ks.zoo.load("rn_sortofclevr")
+    convert(model).save(tmp_path / "model.keras")
+    loaded = keras.saving.load_model(tmp_path / "model.keras")
+    assert loaded.labels == model.labels
+    assert_same_outputs(loaded, model, ks.datasets.sort_of_clevr(3)[0])
+    with pytest.raises(ValueError, match=r"model\.save"):
+        ks.zoo.save(loaded, tmp_path / "folder")
+
+
 @pytest.mark.parametrize("name", ["ResNet50", "MobileNetV3Small", "EfficientNetB0", "ConvNeXtTiny"])
 def test_keras_applications(name):
     model = getattr(keras.applications, name)(
@@ -136,9 +147,10 @@ def sequential(*stack):
     [
         (Subclassed, {}, "subclassed model"),
         (lambda: keras.Sequential([layers.Conv2D(1, 1)]), {}, "that is built"),
-        (lambda: sequential(layers.Dense(1)), {}, "no convolution"),
+        (lambda: sequential(layers.Dense(1)), {}, "no plain convolution"),
         (lambda: sequential(Block(name="block")), {}, "'hidden' is inside 'block'"),
         (lambda: sequential(layers.Conv2D(1, 1), WithoutConfig(print)), {}, "'odd' cannot be"),
+        (lambda: ks.models.coordconv_gan(coordinates=False), {}, "two networks"),
         (tangled, {"to": "coord"}, "to='coord'"),
         (tangled, {"layers": ["shard"]}, "Did you mean 'shared'"),
         (tangled, {"layers": ["grouped"]}, "it is grouped"),

@@ -70,9 +70,8 @@ def test_each_network_descends_its_own_loss():
         assert all(map(np.array_equal, before, values(other)))
         return history
 
-    assert (
-        np.mean(after_training((5e-3, 0.0))["d_loss"][-10:]) < 0.62
-    )  # chance is 0.69, and the penalty holds it near 0.6
+    d_loss = after_training((5e-3, 0.0))["d_loss"]
+    assert np.mean(d_loss[-10:]) < 0.62  # chance is 0.69, and the penalty holds it near 0.6
     g_loss = after_training((0.0, 5e-3))["g_loss"]
     assert np.mean(g_loss[-10:]) < np.mean(g_loss[:3]) - 0.01
 

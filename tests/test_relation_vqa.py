@@ -132,3 +132,21 @@ def test_refuses_inputs_of_the_wrong_shape():
         small()({**inputs, "question": normal(6, 4)})
     with pytest.raises(ValueError, match="image"):
         small()({**inputs, "image": inputs["image"][:, 1:]})
+
+
+def test_a_wrong_size_is_refused_after_a_right_one_too():
+    model, (inputs, _) = small(), examples()
+    model.predict(inputs, verbose=0)
+    with pytest.raises(ValueError, match="image"):
+        model.predict({**inputs, "image": inputs["image"][:, 1:]}, verbose=0)
+
+
+def test_common_mistakes_are_explained():
+    model, (inputs, answers) = small(), examples()
+    with pytest.raises(ValueError, match=r"array\[None\]"):
+        model.predict({"image": inputs["image"][:1], "question": inputs["question"][0]})
+    with pytest.raises(ValueError, match="encode_question"):
+        model.predict({**inputs, "question": ["Why?"] * 6})
+    for wrong in (answers + 1, answers - 1, ["a"] * 6):
+        with pytest.raises(ValueError, match="from 0 to 2"):
+            model.fit(inputs, wrong)

@@ -61,7 +61,8 @@ def test_train_on_own_data_then_use_the_folder(shell, scene, tmp_path):
     assert float(shell("evaluate", run, "--data", "mine.npz").split()[-1]) > 0.8
     answer = shell("predict", run, "scene.jpg", "-q", "1 " * 11, "--out", "a.png").split()[-2]
     assert answer in ks.zoo.info(tmp_path / run).labels
-    assert "this model has others" in shell("evaluate", run, fails=True)
+    assert "Give --data" in shell("evaluate", run, fails=True)
+    assert "this model has others" in shell("demo", run, fails=True)
     assert "The data also has" in shell("evaluate", NAME, "--data", "mine.npz", fails=True)
 
 

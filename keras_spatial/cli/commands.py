@@ -101,7 +101,10 @@ def train(
 @app.command()
 def evaluate(model: Model, data: Data = None) -> None:
     """Score a model on --data, or without it on its test set."""
-    _print_metrics(recipes.find_recipe(zoo.info(model)).evaluate(zoo.load(model), data))
+    record = zoo.info(model)
+    if data is None and record.data not in [zoo.info(name).data for name in zoo.list_models()]:
+        raise ValueError(f"{model} was trained on other data than its recipe's. Give --data.")
+    _print_metrics(recipes.find_recipe(record).evaluate(zoo.load(model), data))
 
 
 @app.command("export")

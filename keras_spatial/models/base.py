@@ -11,7 +11,9 @@ import keras
 import numpy as np
 
 from keras_spatial.common import check_choice, check_count
+from keras_spatial.models.input_checks import check_inputs, check_targets
 from keras_spatial.ops.optimizers import portable_config
+from keras_spatial.ops.tracing import trace_per_shape
 
 HEAD_PREFIX = "head"
 """Layers whose names start with this depend on the labels, and start afresh when those change."""
@@ -84,6 +86,29 @@ class SpatialModel(keras.Model):
     def compile_default(self, learning_rate: Any = ...) -> None:
         """Compile with the model's own loss, metrics and optimizer. The default rate fine-tunes."""
         raise NotImplementedError
+
+    def fit(self, x: Any = None, y: Any = None, *args: Any, **kwargs: Any) -> Any:
+        check_inputs(x)
+        check_targets(y, self.labels, self.loss)
+        return super().fit(x, y, *args, **kwargs)
+
+    def evaluate(self, x: Any = None, y: Any = None, *args: Any, **kwargs: Any) -> Any:
+        check_inputs(x)
+        check_targets(y, self.labels, self.loss)
+        return super().evaluate(x, y, *args, **kwargs)
+
+    def predict(self, x: Any, *args: Any, **kwargs: Any) -> Any:
+        check_inputs(x)
+        return super().predict(x, *args, **kwargs)
+
+    def make_train_function(self, force: bool = False) -> None:
+        trace_per_shape(self, "train_function", super().make_train_function, force)
+
+    def make_test_function(self, force: bool = False) -> None:
+        trace_per_shape(self, "test_function", super().make_test_function, force)
+
+    def make_predict_function(self, force: bool = False) -> None:
+        trace_per_shape(self, "predict_function", super().make_predict_function, force)
 
     def get_config(self) -> dict[str, Any]:
         return {**super().get_config(), "blueprint": self.blueprint.to_json()}

@@ -9,6 +9,8 @@ import numpy as np
 
 from keras_spatial.common import check_choice
 from keras_spatial.layers import CoordConv, CoordConvTranspose
+from keras_spatial.models.base import SpatialModel
+from keras_spatial.models.generative import GenerativeModel
 
 _CONVOLUTIONS = (keras.layers.Conv1D, keras.layers.Conv2D, keras.layers.Conv3D)
 _TRANSPOSED = (
@@ -81,7 +83,7 @@ def convert(
             return _twin(layer)  # an operation, such as `x + y`
         if layer not in copies:
             if _is_graph(layer):
-                copies[layer] = keras.models.clone_model(layer, clone_function=copy)
+                copies[layer] = _clone(layer, copy)
             elif layer in chosen:
                 copies[layer] = target.replacement(layer, options)
             else:
@@ -139,8 +141,20 @@ def _choose(
             if reason := target.refusal(leaf):
                 raise ValueError(f"'{leaf.name}' cannot be replaced: {reason}.")
     if not chosen:
-        raise ValueError("The model has no convolution to replace, or `layers` chose none.")
+        raise ValueError("The model has no plain convolution to replace, or `layers` chose none.")
     return chosen
+
+
+def _clone(model: keras.Model, copy: Callable[[keras.Layer], keras.Layer]) -> keras.Model:
+    if isinstance(model, GenerativeModel):
+        raise ValueError(
+            f"'{model.name}' is two networks. Convert one of them, such as its `.generator`, or "
+            "build it with `coordinates=True`."
+        )
+    clone = keras.models.clone_model(model, clone_function=copy)
+    if isinstance(model, SpatialModel):
+        clone.blueprint = model.blueprint
+    return clone
 
 
 def _twin(layer: keras.Layer) -> keras.Layer:

@@ -16,7 +16,6 @@ from keras_spatial.common import (
 )
 from keras_spatial.layers import ObjectPooling, RelationNetwork, ScalePixels, SelectObject
 from keras_spatial.models.base import HEAD_PREFIX, SpatialModel, builder
-from keras_spatial.ops.tracing import trace_per_rank
 
 
 @builder
@@ -111,12 +110,3 @@ class RelationVQA(SpatialModel):
     def _adjust_input_rank(self, flat_inputs: list[Tensor]) -> list[Tensor]:
         """Leave ranks to `input_spec`: every layer here takes a question axis or none."""
         return flat_inputs
-
-    def make_train_function(self, force: bool = False) -> None:
-        trace_per_rank(self, "train_function", super().make_train_function, force)
-
-    def make_test_function(self, force: bool = False) -> None:
-        trace_per_rank(self, "test_function", super().make_test_function, force)
-
-    def make_predict_function(self, force: bool = False) -> None:
-        trace_per_rank(self, "predict_function", super().make_predict_function, force)

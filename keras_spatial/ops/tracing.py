@@ -1,4 +1,4 @@
-"""Letting one model take inputs of more than one rank on TensorFlow."""
+"""Keeping the shapes of inputs known on TensorFlow."""
 
 from collections.abc import Callable, Iterator
 from typing import Any
@@ -6,14 +6,17 @@ from typing import Any
 import keras
 from keras import tree
 
+from keras_spatial.common import Shape
 
-def trace_per_rank(
+
+def trace_per_shape(
     model: keras.Model, attribute: str, make: Callable[[bool], Any], force: bool
 ) -> None:
     """Set the model's `train_function`, `test_function` or `predict_function`.
 
-    Keras asks TensorFlow for one graph that covers all the shapes seen so far. After two ranks that
-    is a graph of unknown rank, which no layer can run, so each rank gets a function of its own.
+    Keras asks TensorFlow for one graph that covers all the shapes seen so far. In that graph a
+    wrong image size passes every check, and after two ranks no layer can run. So each shape, the
+    batch size aside, gets a function of its own.
 
     Args:
         make: The Keras method that sets `attribute`.
@@ -23,17 +26,17 @@ def trace_per_rank(
         return
     if getattr(model, attribute) is not None and not force:
         return
-    functions: dict[tuple[int, ...], Callable[[Any], Any]] = {}
+    functions: dict[tuple[Shape, ...], Callable[[Any], Any]] = {}
 
     def dispatch(data: Any) -> Any:
         if isinstance(data, Iterator) and not hasattr(data, "element_spec"):
             data = list(data)
         batch = getattr(data, "element_spec", data)
-        ranks = tuple(len(x.shape) for x in tree.flatten(batch) if hasattr(x, "shape"))
-        if ranks not in functions:
+        shapes = tuple(tuple(x.shape[1:]) for x in tree.flatten(batch) if hasattr(x, "shape"))
+        if shapes not in functions:
             make(True)
-            functions[ranks] = getattr(model, attribute)
+            functions[shapes] = getattr(model, attribute)
             setattr(model, attribute, dispatch)
-        return functions[ranks](data)
+        return functions[shapes](data)
 
     setattr(model, attribute, dispatch)

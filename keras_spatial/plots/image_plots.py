@@ -26,7 +26,7 @@ def maps(
     values: Sequence[np.ndarray], titles: Sequence[str], columns: int = 4, largest: float = 1.0
 ) -> "Figure":
     """Show `(H, W)` maps on one scale, from 0 (dark) to `largest` (bright). NaN is blank."""
-    figure, axes = panels(len(values), columns, size=(2.7, 2.8), ticks=True)
+    figure, axes = panels(len(values), columns, size=(2.7, 3.1), ticks=True)
     for value, title, ax in zip(values, titles, axes, strict=True):
         ax.imshow(value, vmin=0, vmax=largest, interpolation="nearest")
         ax.set_title(title, fontsize=10, parse_math=False)

@@ -49,7 +49,8 @@ def train(run: Run, callbacks: Sequence[keras.callbacks.Callback] = ()) -> zoo.R
     else:
         metrics = {name: value for name, value in history[-1].items() if name.startswith("val_")}
     _write_history(history, run.out)
-    record = zoo.save(plan.model, run.out, task=source.task, metrics=metrics, data=plan.data)
+    task = source.task if run.data is None else f"Trained on {plan.data.name}"
+    record = zoo.save(plan.model, run.out, task=task, metrics=metrics, data=plan.data)
     checkpoint.path.unlink()
     return record
 
@@ -75,7 +76,7 @@ def fit(
             validation_data=plan.validation,
             shuffle=False,
             verbose=0,
-            callbacks=[_StopOnNaN(), *plan.callbacks, *filter(None, [checkpoint]), bar, *callbacks],
+            callbacks=[_StopOnNaN(), *filter(None, [checkpoint]), *plan.callbacks, bar, *callbacks],
         )
 
 

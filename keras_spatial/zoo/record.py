@@ -68,7 +68,7 @@ class Record(pydantic.BaseModel, frozen=True, extra="forbid"):
         rows = {
             "Task": self.task,
             "Builder": f"{self.builder}({', '.join(arguments)})",
-            "Derives from": self.origin if self.origin != self.name else "",
+            "Recipe": self.origin if self.origin != self.name else "",
             "Weights": f"{self.parameters:,}",
             "Labels": ", ".join(self.labels[:30]) + more,
             **{name: f"{value:.4g}" for name, value in self.metrics.items()},

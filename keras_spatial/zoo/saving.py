@@ -53,6 +53,11 @@ def save(
 
     # A twin has no optimizer to store, and proves that the record will build this model again.
     twin = blueprint.build()
+    if [tuple(w.shape) for w in twin.weights] != [tuple(w.shape) for w in model.weights]:
+        raise ValueError(
+            f"This model's layers are no longer those that `{blueprint.builder}` makes, as after "
+            "`models.convert`, so no record describes it. Save it with `model.save('name.keras')`."
+        )
     twin.set_weights(model.get_weights())
     with staged_folder(folder, marker=RECORD_FILE) as staged:
         twin.save_weights(staged / WEIGHTS_FILE)

@@ -84,7 +84,7 @@ def _check_standard(model: RelationVQA, what: str) -> None:
     if model.labels != list(ANSWERS) or shapes != [(SIZE, SIZE, 3), QUESTIONS.shape[1:]]:
         raise ValueError(
             f"{what} needs Sort-of-CLEVR's answers and sizes, and this model has others. "
-            "Use `predict`, or give your own --data."
+            "Use `predict`, or `train` and `evaluate` with --data."
         )
 
 
