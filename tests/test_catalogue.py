@@ -3,7 +3,7 @@
 import numpy as np
 import onnxruntime
 import pytest
-from helpers import assert_close
+from helpers import BACKEND, assert_close
 
 import keras_spatial as ks
 from keras_spatial.export.signature import name_outputs
@@ -61,7 +61,8 @@ def test_golden_outputs(record, model):
 def test_exports(record, model, tmp_path):
     inputs = find_recipe(record).golden_inputs()
     session = onnxruntime.InferenceSession(ks.export.to_onnx(model, tmp_path / "model.onnx"))
-    ks.export.to_saved_model(model, tmp_path / "model", sample=inputs)
+    if BACKEND == "tensorflow":  # the others hand the model over as they just did for ONNX
+        ks.export.to_saved_model(model, tmp_path / "model", sample=inputs)
     named = inputs if isinstance(inputs, dict) else {session.get_inputs()[0].name: inputs}
     feed = {name: value.astype("float32") for name, value in named.items()}
     for name, expected in np.load(CATALOGUE / record.name / "golden.npz").items():

@@ -2,7 +2,7 @@ import keras
 import numpy as np
 import pytest
 import references
-from helpers import assert_close, normal, randomise, to_numpy
+from helpers import BACKEND, assert_close, normal, randomise, to_numpy
 
 from keras_spatial.layers import AddCoords, CoordConv, CoordConvTranspose, PlacePatch
 
@@ -55,7 +55,9 @@ def test_zero_coordinate_weights_give_exactly_the_plain_convolution(cls, sizes, 
     padding = [(0, 0)] * kernel.ndim
     padding[-1 if cls is CoordConvTranspose else -2] = (0, len(sizes))
     layer.set_weights([np.pad(kernel, padding), *bias])
-    np.testing.assert_array_equal(to_numpy(layer(maps)), to_numpy(plain(maps)))
+    # On JAX a 1×1 kernel is a matrix product, which adds the same terms in another order.
+    rounding = 1e-6 if (BACKEND, options["kernel_size"]) == ("jax", 1) else 0
+    assert_close(layer(maps), to_numpy(plain(maps)), rounding)
 
 
 def test_matches_numpy_at_an_odd_size_with_same_padding():

@@ -40,9 +40,10 @@ def test_plain_fit_trains_both_networks(kind, monkeypatch):
     for batch_size in (3, 32):  # a short last batch, and fewer images than one batch
         history = model.fit(IMAGES, batch_size=batch_size, epochs=2, verbose=0).history
         assert np.isfinite(list(history.values())).all()
-    # The relativistic loss sees only differences of scores, so the last bias has no gradient.
+    # The GAN's loss sees only differences of scores, and the VAE uses only its objects' places.
+    idle = ("judge_score/bias", "objects/tags", "objects/norm")
     for weight, old in zip(model.trainable_weights, before, strict=True):
-        assert weight.path == "judge_score/bias" or (weight.numpy() != old).any(), weight.path
+        assert weight.path.startswith(idle) or (weight.numpy() != old).any(), weight.path
 
     samples = model.sample(3, seed=1)
     assert (samples.shape, samples.dtype) == ((3, *SIZE, 3), "uint8")

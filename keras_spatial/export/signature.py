@@ -14,9 +14,9 @@ Arrays: TypeAlias = dict[str, np.ndarray]
 
 def named_inputs(model: keras.Model) -> dict[str, keras.KerasTensor]:
     """Return the symbolic inputs by name, in the order that Keras flattens them."""
-    return dict(
-        zip(_names(_structure(model), [x.name for x in model.inputs]), model.inputs, strict=True)
-    )
+    # The layers' names survive saving. An unnamed tensor's own does not.
+    names = [x._keras_history.operation.name for x in model.inputs]
+    return dict(zip(_names(_structure(model), names), model.inputs, strict=True))
 
 
 def pack_inputs(model: keras.Model, named: dict[str, Tensor]) -> Any:

@@ -180,7 +180,10 @@ def _carry_state(old: keras.Layer, new: keras.Layer) -> None:
             )
         store: dict[str, Any] = {}
         source.save_own_variables(store)
-        twin.load_own_variables(store)
+        # Through NumPy, or on JAX the two would share buffers, which training then deletes.
+        twin.load_own_variables(
+            {key: np.array(keras.ops.convert_to_numpy(x)) for key, x in store.items()}
+        )
 
 
 def _carry_trainable(old: keras.Layer, copies: dict[keras.Layer, keras.Layer]) -> None:
