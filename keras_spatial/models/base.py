@@ -87,6 +87,10 @@ class SpatialModel(keras.Model):
         """Compile with the model's own loss, metrics and optimizer. The default rate fine-tunes."""
         raise NotImplementedError
 
+    def call(self, inputs: Any, training: bool | None = None, mask: Any = None) -> Any:
+        self._assert_input_compatibility(inputs)  # on JAX, `predict` and `fit` skip this
+        return super().call(inputs, training=training, mask=mask)
+
     def fit(self, x: Any = None, y: Any = None, *args: Any, **kwargs: Any) -> Any:
         check_inputs(x)
         check_targets(y, self.labels, self.loss)
@@ -114,7 +118,11 @@ class SpatialModel(keras.Model):
         return {**super().get_config(), "blueprint": self.blueprint.to_json()}
 
     def get_compile_config(self) -> dict[str, Any]:
-        return portable_config(super().get_compile_config())
+        config = portable_config(super().get_compile_config())
+        # Keras stores what "auto" meant here, so a file from JAX would run `torch.compile`.
+        if config and config["jit_compile"] == self._resolve_auto_jit_compile():
+            config["jit_compile"] = "auto"
+        return config
 
 
 def builder(function: Callable[_Arguments, _Model]) -> Callable[_Arguments, _Model]:

@@ -89,9 +89,9 @@ class GAN(GenerativeModel):
         self.age = self.add_weight((), "zeros", name="age", **state)
         self.trackers = [keras.metrics.Mean(name=name) for name in ("d_loss", "g_loss", "penalty")]
 
-    def call(self, inputs: Tensor, training: bool | None = None) -> Tensor:
+    def call(self, inputs: Tensor, training: bool | None = None, mask: Any = None) -> Tensor:
         if len(inputs.shape) == 2:
-            return super().call(inputs, training=training)
+            return super().call(inputs, training, mask)
         return self.discriminator(inputs, training=training)
 
     def compile_default(self, learning_rate: Any = 2e-3, generator_rate: Any = None) -> None:
