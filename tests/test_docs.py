@@ -33,7 +33,8 @@ def test_docstring_examples_run():
 
 def test_links_lead_somewhere():
     for page in PAGES + CARDS:
-        for link in re.findall(r"\]\((?!https:)([^)#]+)", page.read_text(encoding="utf-8")):
+        prose = re.sub(r"```.*?```", "", page.read_text(encoding="utf-8"), flags=re.S)
+        for link in re.findall(r"\]\((?!https:)([^)#]+)", prose):
             assert (page.parent / link).exists(), f"{page}: {link}"
 
 

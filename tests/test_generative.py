@@ -2,7 +2,7 @@ import keras
 import numpy as np
 import onnxruntime
 import pytest
-from helpers import another_backend, assert_close, run_python
+from helpers import another_backend, assert_close, randomise, run_python
 from PIL import Image
 
 import keras_spatial as ks
@@ -45,6 +45,7 @@ def test_plain_fit_trains_both_networks(kind, monkeypatch):
     for weight, old in zip(model.trainable_weights, before, strict=True):
         assert weight.path.startswith(idle) or (weight.numpy() != old).any(), weight.path
 
+    randomise(model.generator, 0.5)  # a few steps leave all samples alike
     samples = model.sample(3, seed=1)
     assert (samples.shape, samples.dtype) == ((3, *SIZE, 3), "uint8")
     assert (samples == model.sample(3, seed=1)).all()
