@@ -51,9 +51,17 @@ class ObjectPooling(keras.layers.Layer):
         places, _ = flatten_cells(coordinate_channels(inputs, False, "channels_last"), None)
         scores = ops.matmul(cells, self.queries * _SHARPNESS)
         shares = masked_softmax(ops.swapaxes(scores, 1, 2), mask)
-        features = self.norm(ops.matmul(shares, cells)) + self.tags
+        features = self._normalise(ops.matmul(shares, cells)) + self.tags
         positions = ops.matmul(shares, places[0]) * self.extent
         return ops.concatenate([features, positions], axis=-1)
+
+    def _normalise(self, x: Tensor) -> Tensor:
+        """What `self.norm(x)` computes, in operations that torch can export to ONNX."""
+        centred = ops.cast(x, "float32")
+        centred = centred - ops.mean(centred, axis=-1, keepdims=True)
+        variance = ops.mean(ops.square(centred), axis=-1, keepdims=True)
+        unit = centred * ops.rsqrt(variance + self.norm.epsilon)
+        return ops.cast(unit * self.norm.gamma + self.norm.beta, self.compute_dtype)
 
     def compute_output_shape(self, input_shape: Shape) -> Shape:
         width = channel_count(self, input_shape) + spatial_rank(self, input_shape)

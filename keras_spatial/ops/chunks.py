@@ -19,12 +19,18 @@ def map_chunks(
     """
     chunks = [_split(x, size) for x in tree.flatten(sliced)]
 
-    @keras.remat
     def flat_function(*flat: Tensor) -> dict[str, Tensor]:
         return function(*tree.pack_sequence_as((sliced, shared), flat))
 
+    if keras.backend.backend() == "torch":
+        from keras_spatial.ops.torch_chunks import map_recomputing
+
+        return map_recomputing(flat_function, chunks, tree.flatten(shared))
+
+    recomputed = keras.remat(flat_function)
+
     def step(chunk: list[Tensor]) -> dict[str, Tensor]:
-        return flat_function(*chunk, *tree.flatten(shared))
+        return recomputed(*chunk, *tree.flatten(shared))
 
     if keras.backend.backend() != "tensorflow":
         return ops.map(step, chunks)
