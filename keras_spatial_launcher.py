@@ -4,6 +4,7 @@ This is outside the package because importing any part of that imports Keras, an
 TensorFlow has already written to the terminal. Set KERAS_SPATIAL_VERBOSE=1 to see the logs.
 """
 
+import io
 import logging
 import os
 import sys
@@ -24,6 +25,8 @@ def main() -> None:
             f"Error: KERAS_BACKEND={os.environ['KERAS_BACKEND']} does not work ({error}). "
             "Use tensorflow, or jax or torch after `pip install jax` or `pip install torch`."
         )
+    if isinstance(sys.stdout, io.TextIOWrapper):  # a class's name may not fit a pipe's encoding
+        sys.stdout.reconfigure(errors="backslashreplace")
     commands.main()
 
 

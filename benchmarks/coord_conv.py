@@ -3,55 +3,16 @@
 python benchmarks/coord_conv.py
 """
 
-from collections.abc import Callable
-
 import keras
 import numpy as np
-from keras import layers, ops
+from keras import layers
+from steps import compiled
 from timing import median_seconds
 
 import keras_spatial as ks
 
 # batch, side, channels, kernel
 SHAPES = [(32, 64, 32, 1), (32, 64, 32, 3), (16, 28, 128, 1), (16, 28, 128, 3), (1, 224, 32, 3)]
-
-
-def compiled(model: keras.Model, maps: np.ndarray, training: bool) -> Callable[[], object]:
-    """The model, or its gradients, as Keras would compile them, with no copy in or out."""
-    maps, backend = ops.convert_to_tensor(maps), keras.backend.backend()
-    if backend == "jax":
-        import jax
-
-        def forward(weights: list, maps: jax.Array) -> jax.Array:
-            return model.stateless_call(weights, [], maps, training=training)[0]
-
-        gradients = jax.grad(lambda *x: ops.sum(ops.square(forward(*x))), argnums=(0, 1))
-        step, weights = (
-            jax.jit(gradients if training else forward),
-            [w.value for w in model.weights],
-        )
-        return lambda: jax.block_until_ready(step(weights, maps))
-
-    if backend == "tensorflow":
-        import tensorflow as tf
-
-        @tf.function
-        def graph(maps: tf.Tensor) -> object:
-            if not training:
-                return model(maps)
-            with tf.GradientTape() as tape:
-                tape.watch(maps)
-                loss = ops.sum(ops.square(model(maps, training=True)))
-            return tape.gradient(loss, [maps, *model.weights])
-
-        return lambda: graph(maps)
-
-    import torch
-
-    if not training:
-        return torch.no_grad()(lambda: model(maps))
-    sources = [maps.requires_grad_(), *model.parameters()]
-    return lambda: torch.autograd.grad(model(maps, training=True).square().sum(), sources)
 
 
 def compare(batch: int, side: int, channels: int, kernel: int) -> None:

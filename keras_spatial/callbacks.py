@@ -1,11 +1,14 @@
 """Callbacks for `fit`."""
 
 from pathlib import Path
+from typing import Any
 
 import keras
 
 from keras_spatial import plots
 from keras_spatial.common import check_count
+from keras_spatial.datasets.boxes.batches import BoxBatches
+from keras_spatial.datasets.boxes.scores import score_detections
 from keras_spatial.files import PathLike
 
 
@@ -32,3 +35,40 @@ class SampleGrid(keras.callbacks.Callback):
         if (epoch + 1) % self.every == 0:
             grid = plots.image_grid(self.model.sample(self.count, self.seed))
             plots.save(grid, self.folder / f"epoch_{epoch + 1:04d}.png")
+
+
+class MeanAveragePrecision(keras.callbacks.Callback):
+    """Adds a detector's `val_map`, `val_map50`, `val_map75` and `val_mean_iou` to the logs.
+
+    Put it before any callback that monitors one of them.
+
+    Args:
+        data: What `read_boxes` returns, or `(images, targets)`.
+        every: Epochs between scores. The last epoch is always scored.
+    """
+
+    def __init__(self, data: Any, every: int = 1) -> None:
+        super().__init__()
+        if not isinstance(data, BoxBatches | tuple):
+            raise TypeError(
+                f"`data` must be from `read_boxes`, or (images, targets). Received: {data!r}"
+            )
+        self.data = data
+        self.every = check_count("every", every)
+
+    def on_epoch_end(self, epoch: int, logs: dict[str, float]) -> None:
+        if (epoch + 1) % self.every == 0 or epoch + 1 == self.params["epochs"]:
+            scores = score_detector(self.model, self.data)
+            logs.update({f"val_{name}": value for name, value in scores.items()})
+
+
+def score_detector(model: keras.Model, data: Any) -> dict[str, float]:
+    """Return `datasets.score_detections` for a reader's pictures, or for `(images, targets)`.
+
+    A reader's pictures are scored in their own pixels, with no augmentation.
+    """
+    if not isinstance(data, BoxBatches):
+        images, targets = data
+        return score_detections(targets, model.predict(images, verbose=0))
+    found = model.predict(data, data.how.batch_size, verbose=0)
+    return score_detections(data.relabelled(model.labels).targets(), found)

@@ -1,7 +1,8 @@
 """Type names, registration and argument checks that the whole package shares."""
 
+import difflib
 from collections.abc import Collection, Sequence
-from numbers import Integral
+from numbers import Integral, Real
 from typing import Any, TypeAlias, TypeVar
 
 import keras
@@ -49,6 +50,19 @@ def check_counts(name: str, values: Any) -> tuple[int, ...]:
     if not isinstance(values, Sequence):
         raise ValueError(f"`{name}` must be a list of whole numbers. Received: {name}={values!r}")
     return tuple(check_count(name, value) for value in values)
+
+
+def check_fraction(name: str, value: Any) -> float:
+    """Return `value` as a `float` from 0 to 1, or refuse it."""
+    if not isinstance(value, Real) or not 0 <= float(value) <= 1:
+        raise ValueError(f"`{name}` must be a number from 0 to 1. Received: {name}={value!r}")
+    return float(value)
+
+
+def did_you_mean(name: str, known: Collection[str]) -> str:
+    """Return a sentence that suggests the nearest known name, or nothing if none is near."""
+    nearest = difflib.get_close_matches(name, known, n=1, cutoff=0.5)
+    return f"Did you mean '{nearest[0]}'?" if nearest else ""
 
 
 def check_choice(name: str, value: str, choices: Collection[str]) -> str:

@@ -1,7 +1,9 @@
 import sys
 
 import keras
+import numpy as np
 import pytest
+from helpers import shared_file
 
 from keras_spatial.cli import commands
 
@@ -9,6 +11,22 @@ from keras_spatial.cli import commands
 @pytest.fixture(autouse=True)
 def seeded():
     keras.utils.set_random_seed(0)
+
+
+@pytest.fixture(autouse=True)
+def no_downloads(monkeypatch):
+    """A test that would download a public set gets the shared copy, or is skipped."""
+
+    def load(name):
+        arrays = np.load(shared_file(name))
+        test = arrays["x_test"], arrays["y_test"]
+        return (
+            (arrays["x_train"], arrays["y_train"]) if "x_train" in arrays else [x[:0] for x in test]
+        ), test
+
+    monkeypatch.setattr(keras.datasets.mnist, "load_data", lambda: load("mnist.npz"))
+    monkeypatch.setattr(keras.datasets.cifar10, "load_data", lambda: load("cifar10_test.npz"))
+    monkeypatch.delenv("KERAS_SPATIAL_DATA", raising=False)
 
 
 @pytest.fixture

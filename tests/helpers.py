@@ -4,7 +4,9 @@ import importlib.util
 import os
 import subprocess
 import sys
+import tarfile
 import textwrap
+from pathlib import Path
 
 import keras
 import numpy as np
@@ -12,6 +14,7 @@ import pytest
 
 BACKENDS = ("tensorflow", "jax", "torch")
 BACKEND = keras.backend.backend()
+SHARED_DATA = Path(__file__).parents[2] / "shared" / "data"
 
 
 def to_numpy(tensors):
@@ -57,3 +60,18 @@ def run_python(code, *arguments, backend=BACKEND, cwd=None):
     )
     assert process.returncode == 0, process.stderr[-3000:]
     return process.stdout
+
+
+def shared_file(name):
+    """A file of the public test data, which is not in the repository."""
+    path = SHARED_DATA / name
+    if not path.exists():
+        stop = pytest.fail if os.environ.get("CI") == "true" else pytest.skip
+        stop(f"The test data {path} is absent.")
+    return path
+
+
+def unpacked(name, folder):
+    with tarfile.open(shared_file(f"{name}.tar.gz")) as archive:
+        archive.extractall(folder, filter="data")
+    return folder / name

@@ -34,13 +34,17 @@ def test_the_record_is_complete(record, model):
     assert "Not stated" not in record.summary().values()
     assert record.parameters == model.count_params()
     assert record.labels == model.labels
-    assert not record.labels or len(record.labels) == model.output.shape[-1]
+    if record.labels and not isinstance(model.output, dict):
+        assert len(record.labels) == model.output.shape[-1]
     assert model.compiled
     card = (CATALOGUE / record.name / "README.md").read_text(encoding="utf-8")
     assert f"keras-spatial train {record.name}" in card
     assert record.data.terms in card
 
 
+@pytest.mark.skipif(
+    BACKEND != "tensorflow", reason="The golden outputs tie the others to this one."
+)
 def test_the_metrics_are_true(record, model):
     assert record.metrics
     assert find_recipe(record).evaluate(model) == pytest.approx(record.metrics, rel=2e-3, abs=1e-3)
@@ -76,8 +80,13 @@ def test_the_demo_draws(record, model, tmp_path):
     assert len(np.unique(ks.datasets.read_image(tmp_path / "demo.png"))) > 50
 
 
-def test_the_recipe_runs(record, tmp_path):
-    trained = train(Run(record.name, tmp_path, steps=3))
+def test_the_recipe_runs(record, tmp_path, monkeypatch):
+    rng = np.random.default_rng(0)
+    noise = {"x": rng.integers(256, size=(25, 32, 32, 3), dtype="uint8"), "y": np.arange(25) % 10}
+    parts = {f"{name}_{part}": noise[name] for name in noise for part in ("train", "test")}
+    np.savez(tmp_path / "cifar10.npz", **parts)
+    monkeypatch.setenv("KERAS_SPATIAL_DATA", str(tmp_path))
+    trained = train(Run(record.name, tmp_path / "run", steps=3))
     same = ("builder", "arguments", "labels", "origin", "parameters", "data", "task")
     assert trained.model_dump(include=same) == record.model_dump(include=same)
     assert trained.metrics.keys() == record.metrics.keys()

@@ -165,3 +165,29 @@ def test_says_why_it_cannot(make, options, message):
 def test_a_custom_block_is_copied_when_it_is_not_chosen():
     model = sequential(Block(), layers.Conv2D(2, 3, name="last"))
     assert_same_outputs(convert(model, layers=["last"]), model, IMAGES)
+
+
+def test_gates_change_nothing_at_first_and_then_learn():
+    model = tangled()
+    converted = convert(model, to="cgc")
+    gated = [layer for layer in converted._flatten_layers() if isinstance(layer, ks.layers.CGC)]
+    assert {layer.name for layer in gated} == {"shared", "line"}
+    assert_same_outputs(converted, model, {"image": IMAGES})
+    assert all((x == 0.5).all() for x in ks.models.get_gates(converted, {"image": IMAGES}).values())
+    encoders = [layer.encoder.numpy().copy() for layer in gated]
+    converted.compile(keras.optimizers.Adam(0.05), {"up": "mse", "line": "mse"})
+    targets = {name: np.zeros(x.shape) for name, x in model({"image": IMAGES}).items()}
+    converted.fit({"image": IMAGES}, targets, epochs=2, verbose=0)
+    for gates in ks.models.get_gates(converted, {"image": IMAGES}).values():
+        assert np.abs(gates[0] - gates[1]).max() > 1e-3
+    assert not any(
+        np.array_equal(x.encoder.numpy(), old) for x, old in zip(gated, encoders, strict=True)
+    )
+
+
+def test_gates_ignore_a_mask_as_the_convolution_did():
+    stack = [layers.Embedding(5, 4, mask_zero=True), layers.Conv1D(3, 3, padding="same")]
+    model = keras.Sequential(
+        [keras.Input((6,), dtype="int32"), *stack, layers.GlobalAveragePooling1D()]
+    )
+    assert_same_outputs(convert(model, to="cgc"), model, np.array([[1, 2, 3, 0, 0, 0]], "int32"))

@@ -29,7 +29,9 @@ def test_training_sees_neither_splits_test_squares():
     plan = find_recipe(ks.zoo.info("coordconv_classifier")).usual_plan(
         ks.models.coordconv_classifier()
     )
-    seen = np.concatenate([plan.batch(np.random.default_rng(step))[1] for step in range(2000)])
+    seen = np.concatenate(
+        [plan.batch(np.random.default_rng(step), step)[1] for step in range(2000)]
+    )
     for split in ("uniform", "quadrant"):
         assert not np.isin(ks.datasets.not_so_clevr(split)[1]["pixel"], seen).any()
 

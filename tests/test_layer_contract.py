@@ -67,6 +67,16 @@ CASES = [
         (6, 8, 3),
         "dropped",
     ),
+    Case(
+        layers.CGC, {"filters": 3, "kernel_size": 3, "padding": "causal"}, [(5, 2)], (5, 3), "kept"
+    ),
+    Case(
+        layers.CGC,
+        {"filters": 4, "kernel_size": (3, 2), "strides": 2, "activation": "tanh", "latent_dim": 3},
+        [(5, 6, 2)],
+        (2, 3, 4),
+        "dropped",
+    ),
     Case(layers.PlacePatch, {"size": (5, 6)}, [(3, 4, 2), (2,)], (5, 6, 2), "dropped"),
     Case(layers.ObjectPooling, {"num_objects": 3, "extent": 2.0}, [(4, 5, 6)], (3, 8), "consumed"),
     Case(layers.RelationNetwork, SMALL, [(5, 4)], (3,), "consumed"),

@@ -1,5 +1,6 @@
 """The shell's verbs: thin calls of `zoo`, `export` and the recipes, the same for every model."""
 
+import re
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Annotated
@@ -19,8 +20,11 @@ app = typer.Typer(
     context_settings={"help_option_names": ["-h", "--help"]},
 )
 
+_SIDES = (16, 4096)
+
 Model = Annotated[str, typer.Argument(help="A name from `list`, or a folder from `train`.")]
 Data = Annotated[Path | None, typer.Option(help="Your own data. The model's card gives its form.")]
+Size = Annotated[str | None, typer.Option(help="To scale pictures to: a side, or WIDTHxHEIGHT.")]
 Seed = Annotated[int, typer.Option(min=0, max=2**31 - 1, help="Seed of all randomness.")]
 
 
@@ -68,15 +72,32 @@ def predict(
         list[str] | None, typer.Option("--question", "-q", help="Repeat it to ask several.")
     ] = None,
     out: Annotated[Path | None, typer.Option(help="Also draw the result in this file.")] = None,
+    json: Annotated[
+        Path | None, typer.Option(help="Write a detector's boxes as COCO JSON.")
+    ] = None,
+    image_size: Size = None,
+    min_confidence: Annotated[
+        float | None, typer.Option(min=0, max=1, help="Of a detector's boxes. Default: 0.5")
+    ] = None,
 ) -> None:
     """Run a model on your own input."""
-    if out and any(out.resolve() == Path(name).resolve() for name in inputs):
+    given = [Path(name).expanduser().resolve() for name in inputs]
+    if out and out.exists() and any(out.resolve().is_relative_to(path) for path in given):
         raise ValueError(f"{out} is one of the inputs. Give --out another name.")
-    query = recipes.Query(inputs, question or ())
-    record = zoo.info(model)
-    report = recipes.find_recipe(record).predict(zoo.load(model), query)
+    if json and json.exists():  # it may be the user's own annotations
+        raise FileExistsError(f"{json} exists. Give --json a new name.")
+    recipe = recipes.find_recipe(zoo.info(model))
+    if image_size and not recipe.takes_image_size:
+        raise ValueError(f"'{model}' takes no --image-size.")
+    if (json or min_confidence is not None) and not recipe.finds_boxes:
+        raise ValueError("Only a detector takes --json and --min-confidence.")
+    query = recipes.Query(inputs, question or (), _parse_size(image_size), min_confidence)
+    report = recipe.predict(zoo.load(model), query)
     if not report.lines and not out:
         raise ValueError("This model's result is a picture. Name its file, as in --out result.png")
+    if json and report.write_json:
+        report.write_json(json)
+        console.print(f"Saved {json}")
     _show(report, out)
 
 
@@ -90,10 +111,16 @@ def train(
     from_scratch: Annotated[
         bool, typer.Option("--from-scratch", help="Start untrained even with --data.")
     ] = False,
+    image_size: Size = None,
+    mixed_precision: Annotated[
+        bool, typer.Option("--mixed-precision", help="Train in bfloat16, on hardware that has it.")
+    ] = False,
 ) -> None:
     """Train on --data, or without it run the recipe from scratch. Repeat to resume."""
     out = out or Path("runs", Path(zoo.info(model).name).name)
-    record = recipes.train(recipes.Run(model, out, data, steps, seed, from_scratch))
+    size = _parse_size(image_size)
+    run = recipes.Run(model, out, data, steps, seed, from_scratch, size, mixed_precision)
+    record = recipes.train(run)
     _print_metrics(record.metrics)
     console.print(f"Saved {out}")
 
@@ -122,6 +149,19 @@ def export_model(
     with console.status("Exporting and checking"):
         writers.get(path.suffix.lower(), export.to_saved_model)(zoo.load(model), path)
     console.print(f"Saved {path}")
+
+
+def _parse_size(text: str | None) -> tuple[int, int] | None:
+    """Return `(height, width)`."""
+    if text is None:
+        return None
+    match = re.fullmatch(r"\s*(\d+)\s*(?:[xX×]\s*(\d+)\s*)?", text)
+    if not match or not all(_SIDES[0] <= int(side) <= _SIDES[1] for side in match.groups(match[1])):
+        raise ValueError(
+            "--image-size must be like 320 or 640x480, with sides from {} to {}. ".format(*_SIDES)
+            + f"Received: {text}"
+        )
+    return int(match[2] or match[1]), int(match[1])
 
 
 def _show(report: recipes.Report, picture: Path | None) -> None:

@@ -1,7 +1,11 @@
 """Seeded generators of the papers' data sets, and readers of users' own files."""
 
+from keras_spatial.datasets.boxes.coco import write_coco
+from keras_spatial.datasets.boxes.reading import read_boxes
+from keras_spatial.datasets.boxes.scores import score_detections
 from keras_spatial.datasets.image_folders import read_images
 from keras_spatial.datasets.images import read_image
+from keras_spatial.datasets.mnist_scenes import scattered_mnist
 from keras_spatial.datasets.not_so_clevr_squares import not_so_clevr
 from keras_spatial.datasets.sort_of_clevr_scenes import Scenes, sort_of_clevr
 from keras_spatial.datasets.sort_of_clevr_words import encode_question
@@ -11,8 +15,12 @@ __all__ = [
     "Scenes",
     "encode_question",
     "not_so_clevr",
+    "read_boxes",
     "read_image",
     "read_images",
+    "scattered_mnist",
+    "score_detections",
     "sort_of_clevr",
     "two_shapes",
+    "write_coco",
 ]

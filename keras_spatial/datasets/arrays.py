@@ -47,7 +47,7 @@ def read_vqa_arrays(path: PathLike) -> VQAArrays:
 
     `answer` holds words, or else indices into a fourth array of words, `labels`.
     """
-    arrays = _read_npz(Path(path).expanduser())
+    arrays = read_npz(Path(path).expanduser())
     try:
         return _checked(arrays)
     except ValueError as error:
@@ -64,7 +64,7 @@ class Form:
 
 def read_examples(path: PathLike, forms: dict[str, Form]) -> list[np.ndarray]:
     """Read and check the named arrays, which have a row per example, as float32."""
-    arrays = _read_npz(Path(path).expanduser())
+    arrays = read_npz(Path(path).expanduser())
     if not set(forms) <= set(arrays):
         raise ValueError(f"{path}: expected the arrays {list(forms)}. Found: {list(arrays)}")
     count = len(np.atleast_1d(arrays[next(iter(forms))]))
@@ -83,7 +83,7 @@ def read_examples(path: PathLike, forms: dict[str, Form]) -> list[np.ndarray]:
     return [arrays[name].reshape(-1, *form.shape).astype("float32") for name, form in forms.items()]
 
 
-def _read_npz(path: Path) -> dict[str, np.ndarray]:
+def read_npz(path: Path) -> dict[str, np.ndarray]:
     if not path.exists():
         raise FileNotFoundError(f"The data file {path} does not exist.")
     try:

@@ -1,11 +1,11 @@
 """A folder of pictures as batches for `fit`."""
 
+import copy
+import functools
 import math
-import os
 import shutil
 import tempfile
-from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
@@ -13,12 +13,10 @@ import keras
 import numpy as np
 
 from keras_spatial.common import ImageSize, Seed, check_count, check_image_size
-from keras_spatial.datasets.images import SUFFIXES, read_image
+from keras_spatial.datasets.class_names import indices_in
+from keras_spatial.datasets.files import Progress, find_pictures, read_each
+from keras_spatial.datasets.images import read_image
 from keras_spatial.files import PathLike
-
-MAX_FILES = 2_000_000
-_UNREADABLE_SUFFIXES = (".heic", ".heif", ".jxl")
-_CHUNK = 256
 
 
 class ImageBatches(keras.utils.PyDataset):
@@ -55,7 +53,21 @@ class ImageBatches(keras.utils.PyDataset):
 
     def __getitem__(self, index: int) -> Any:
         start = range(0, len(self.files), self.batch_size)[index]
-        rows = self._order[start : start + self.batch_size]
+        return self.examples(self._order[start : start + self.batch_size])
+
+    @property
+    def image_size(self) -> tuple[int, ...]:
+        return self.images.shape[1:3]
+
+    def relabelled(self, labels: Sequence[str]) -> "ImageBatches":
+        """Return the same data with indices into `labels`, which must have all of its classes."""
+        twin, index = copy.copy(self), indices_in(labels, self.labels)
+        twin.classes = np.array([index[name] for name in self.labels])[self.classes]
+        twin.labels = list(labels)
+        return twin
+
+    def examples(self, rows: np.ndarray) -> Any:
+        """Return these rows of `files` as one batch."""
         images = np.asarray(self.images[rows])
         return images if self.classes is None else (images, self.classes[rows].astype("int32"))
 
@@ -72,7 +84,7 @@ def read_images(
     shuffle: bool = True,
     seed: Seed = 0,
     background: str = "white",
-    progress: Callable[[range], Iterable[int]] = iter,
+    progress: Progress = iter,
 ) -> ImageBatches:
     """Read every picture in a folder and below it, scaled and cropped to `image_size`.
 
@@ -91,7 +103,7 @@ def read_images(
     """
     folder = Path(path).expanduser()
     size, batch_size = check_image_size(image_size), check_count("batch_size", batch_size)
-    files = _find_pictures(folder)
+    files = find_pictures(folder)
     images = _decode_all(files, size, background, progress)
     parts = [file.relative_to(folder).parts for file in files]
     class_names = [part[0] for part in parts] if min(map(len, parts)) > 1 else None
@@ -99,37 +111,11 @@ def read_images(
     return ImageBatches(files, images, class_names, batch_size, rng)
 
 
-def _find_pictures(folder: Path) -> list[Path]:
-    if not folder.is_dir():
-        raise NotADirectoryError(f"{folder} is not a folder. Give a folder of pictures.")
-    files = []
-    for file in _visible_files(folder, ancestors=set()):
-        if file.suffix.lower() in _UNREADABLE_SUFFIXES:
-            raise ValueError(f"{file} is in a format that cannot be read. Save it as JPEG or PNG.")
-        if file.suffix.lower() in SUFFIXES:
-            files.append(file)
-        if len(files) > MAX_FILES:
-            raise ValueError(f"{folder} has more than the limit of {MAX_FILES:,} pictures.")
-    if not files:
-        raise ValueError(f"{folder} has no pictures. Their names end in {', '.join(SUFFIXES)}.")
-    return files
-
-
-def _visible_files(folder: Path, ancestors: set[Path]) -> Iterator[Path]:
-    """Follows links, as long as they do not lead in a circle."""
-    real = folder.resolve()
-    if real in ancestors:
-        return
-    for entry in sorted(folder.iterdir()):
-        if not entry.name.startswith("."):
-            yield from _visible_files(entry, ancestors | {real}) if entry.is_dir() else [entry]
-
-
 def _decode_all(
     files: list[Path],
     size: tuple[int, int],
     background: str,
-    progress: Callable[[range], Iterable[int]],
+    progress: Progress,
 ) -> np.ndarray:
     shape = (len(files), *size, 3)
     if math.prod(shape) > shutil.disk_usage(tempfile.gettempdir()).free:
@@ -138,22 +124,9 @@ def _decode_all(
             f"{tempfile.gettempdir()}, which has less. Set TMPDIR, or use a smaller `image_size`."
         )
 
-    def decode(file: Path) -> np.ndarray | str:
-        try:
-            return read_image(file, size, crop=True, background=background)
-        except (OSError, ValueError) as error:
-            return str(error)
-
-    problems = []
-    with tempfile.TemporaryFile() as cache, ThreadPoolExecutor(os.cpu_count()) as pool:
-        for start in progress(range(0, len(files), _CHUNK)):
-            for result in pool.map(decode, files[start : start + _CHUNK]):
-                if isinstance(result, str):
-                    problems.append(result)
-                else:
-                    cache.write(result.tobytes())
-        if problems:
-            listed = "".join(f"\n  {problem}" for problem in problems[:10])
-            raise ValueError(f"Mend or remove {len(problems)} of {len(files)} pictures:{listed}")
+    decode = functools.partial(read_image, image_size=size, crop=True, background=background)
+    with tempfile.TemporaryFile() as cache:
+        for image in read_each(decode, files, progress):
+            cache.write(image.tobytes())
         cache.flush()
         return np.memmap(cache, "uint8", "r", shape=shape)

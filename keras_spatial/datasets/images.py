@@ -33,20 +33,33 @@ def read_image(
         background: The colour behind transparent parts, and around a picture that was fitted.
     """
     size = None if image_size is None else check_image_size(image_size)[::-1]
-    try:
-        with Image.open(Path(path).expanduser(), formats=_FORMATS) as stored:
-            if size:  # a large JPEG decodes many times faster at a fraction of its size
-                stored.draft(None, (2 * max(size),) * 2)
-            picture = _to_rgb(ImageOps.exif_transpose(stored), background)
-    except FileNotFoundError:
-        raise FileNotFoundError(f"The picture {path} does not exist.") from None
-    except (OSError, SyntaxError, ValueError, Image.DecompressionBombError) as error:
-        raise ValueError(f"{path} cannot be read as a picture: {error}") from error
+    picture, _ = open_picture(path, size and max(size), background)
     if size:
         picture = (
             ImageOps.fit(picture, size) if crop else ImageOps.pad(picture, size, color=background)
         )
     return np.array(picture)
+
+
+def open_picture(
+    path: PathLike, needed_side: int | None = None, background: str = "white"
+) -> tuple[Image.Image, tuple[int, int]]:
+    """Return a picture as upright RGB, and its full `(width, height)` that way up.
+
+    A JPEG far larger than `needed_side` comes back smaller, which decodes many times faster.
+    """
+    try:
+        with Image.open(Path(path).expanduser(), formats=_FORMATS) as stored:
+            width, height = stored.size
+            if needed_side:
+                stored.draft(None, (2 * needed_side,) * 2)
+            before = stored.size
+            picture = _to_rgb(ImageOps.exif_transpose(stored), background)
+    except FileNotFoundError:
+        raise FileNotFoundError(f"The picture {path} does not exist.") from None
+    except (OSError, SyntaxError, ValueError, Image.DecompressionBombError) as error:
+        raise ValueError(f"{path} cannot be read as a picture: {error}") from error
+    return picture, (width, height) if picture.size == before else (height, width)
 
 
 def _to_rgb(picture: Image.Image, background: str) -> Image.Image:

@@ -1,7 +1,10 @@
 """Builders of whole models. Each takes keyword arguments and returns a compiled model."""
 
+from keras_spatial.models.cgc_resnet import cgc_resnet
 from keras_spatial.models.conversion import convert
+from keras_spatial.models.detection.faster_rcnn import faster_rcnn
 from keras_spatial.models.gan import coordconv_gan
+from keras_spatial.models.gate_inspection import get_gates
 from keras_spatial.models.pixel_models import (
     coordconv_classifier,
     coordconv_regressor,
@@ -12,6 +15,7 @@ from keras_spatial.models.relation_vqa import relation_vqa
 from keras_spatial.models.vae import coordconv_vae
 
 __all__ = [
+    "cgc_resnet",
     "convert",
     "coordconv_classifier",
     "coordconv_gan",
@@ -19,5 +23,7 @@ __all__ = [
     "coordconv_renderer",
     "coordconv_vae",
     "explain_relations",
+    "faster_rcnn",
+    "get_gates",
     "relation_vqa",
 ]

@@ -1,17 +1,18 @@
 """What every model shares: labels, a default way to train, and the builder call that made it."""
 
+import copy
 import functools
 import inspect
 from collections import Counter
-from collections.abc import Callable, Iterable
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, replace
 from typing import Any, ParamSpec, TypeVar
 
 import keras
 import numpy as np
 
-from keras_spatial.common import check_choice, check_count
-from keras_spatial.models.input_checks import check_inputs, check_targets
+from keras_spatial.common import Tensor, check_choice, check_count
+from keras_spatial.models.input_checks import check_indices, check_inputs
 from keras_spatial.ops.optimizers import portable_config
 from keras_spatial.ops.tracing import trace_per_shape
 
@@ -43,10 +44,7 @@ class Blueprint:
     def build(self) -> "SpatialModel":
         """Return a new model, untrained and not compiled."""
         function = _BUILDERS[check_choice("builder", self.builder, _BUILDERS)]
-        arguments = {
-            name: keras.saving.deserialize_keras_object(value) if isinstance(value, dict) else value
-            for name, value in self.arguments.items()
-        }
+        arguments = {name: from_json(value) for name, value in self.arguments.items()}
         accepted = inspect.signature(function).parameters
         if "labels" in accepted:
             arguments["labels"] = self.labels
@@ -87,19 +85,50 @@ class SpatialModel(keras.Model):
         """Compile with the model's own loss, metrics and optimizer. The default rate fine-tunes."""
         raise NotImplementedError
 
+    def check_targets(self, x: Any, y: Any) -> None:
+        """Refuse targets that the loss would misread."""
+        if self.loss == "sparse_categorical_crossentropy":
+            check_indices(y, self.labels)
+
+    def track(self, *names: str) -> None:
+        """Name the values that `tracked_loss` reports beside the loss."""
+        self.trackers = [keras.metrics.Mean(name=name) for name in names]
+
+    def tracked_loss(
+        self, per_sample: Tensor, tracked: Sequence[Tensor], sample_weight: Tensor | None
+    ) -> Tensor:
+        """Finish a `compute_loss`. Reduces through a Keras loss, which scales across devices."""
+        for tracker, value in zip(self.trackers, tracked, strict=True):
+            tracker.update_state(keras.ops.stop_gradient(value))
+        mean = _BatchMean(name="batch_mean", dtype="float32")
+        loss = mean(per_sample, per_sample, sample_weight)
+        return loss + sum(self._aggregate_additional_loss(penalty) for penalty in self.losses)
+
+    def _has_only_numbers_for(self, names: list[str]) -> bool:
+        """Whether the labels are those that `num_classes` gives, one for each of `names`."""
+        return self.labels == [*map(str, range(len(names)))] and {*names} != {*self.labels}
+
+    def _with_own_labels(self, x: Any) -> Any:
+        """Classes go by name, so a reader's indices are changed to the model's."""
+        if not (self.labels and _is_reader(x)) or self._has_only_numbers_for(x.labels):
+            return x
+        return x if x.labels == self.labels else x.relabelled(self.labels)
+
     def call(self, inputs: Any, training: bool | None = None, mask: Any = None) -> Any:
         self._assert_input_compatibility(inputs)  # on JAX, `predict` and `fit` skip this
         return super().call(inputs, training=training, mask=mask)
 
     def fit(self, x: Any = None, y: Any = None, *args: Any, **kwargs: Any) -> Any:
         check_inputs(x)
-        check_targets(y, self.labels, self.loss)
-        return super().fit(x, y, *args, **kwargs)
+        self.check_targets(x, y)
+        if _is_reader(x) and self._has_only_numbers_for(x.labels):
+            self.blueprint = replace(self.blueprint, labels=list(x.labels))
+        return super().fit(self._with_own_labels(x), y, *args, **kwargs)
 
     def evaluate(self, x: Any = None, y: Any = None, *args: Any, **kwargs: Any) -> Any:
         check_inputs(x)
-        check_targets(y, self.labels, self.loss)
-        return super().evaluate(x, y, *args, **kwargs)
+        self.check_targets(x, y)
+        return super().evaluate(self._with_own_labels(x), y, *args, **kwargs)
 
     def predict(self, x: Any, *args: Any, **kwargs: Any) -> Any:
         check_inputs(x)
@@ -123,6 +152,25 @@ class SpatialModel(keras.Model):
         if config and config["jit_compile"] == self._resolve_auto_jit_compile():
             config["jit_compile"] = "auto"
         return config
+
+
+class _BatchMean(keras.losses.Loss):
+    def call(self, y_true: Tensor, y_pred: Tensor) -> Tensor:
+        return y_pred
+
+
+def _is_reader(x: Any) -> bool:
+    return hasattr(x, "relabelled") and bool(x.labels)
+
+
+def classifier_head(features: Tensor, labels: Sequence[str] | None) -> Tensor:
+    """Return the probabilities of `labels`."""
+    if labels is None or len(labels) < 2:
+        raise ValueError(
+            f"A classifier needs at least two classes. Received: num_classes=1, labels={labels}"
+        )
+    logits = keras.layers.Dense(len(labels), name=HEAD_PREFIX)(features)
+    return keras.layers.Activation("softmax", dtype="float32", name="probabilities")(logits)
 
 
 def builder(function: Callable[_Arguments, _Model]) -> Callable[_Arguments, _Model]:
@@ -157,17 +205,24 @@ def pop_labels(arguments: dict[str, Any]) -> list[str] | None:
     """Remove `labels` and `num_classes` from `arguments`, and return the labels they stand for."""
     labels, count = arguments.pop("labels", None), arguments.pop("num_classes", None)
     if labels is None:
-        return None if count is None else [*map(str, range(check_count("num_classes", count, 2)))]
+        return None if count is None else [*map(str, range(check_count("num_classes", count)))]
     if isinstance(labels, str | set) or not isinstance(labels, Iterable):
         raise ValueError(f"`labels` must be a list of names, in order. Received: labels={labels!r}")
     names = [str(label) for label in labels]
     if repeated := [name for name, times in Counter(names).items() if times > 1]:
         raise ValueError(f"`labels` must all differ. Received more than once: {repeated}")
-    if len(names) < 2:
-        raise ValueError(f"`labels` must have at least two names. Received: labels={names}")
+    if not names:
+        raise ValueError("`labels` must have at least one name. Received: an empty list")
     if count not in (None, len(names)):
         raise ValueError(f"Expected {count} labels, one per class. Received: {len(names)} labels")
     return names
+
+
+def from_json(value: Any) -> Any:
+    """Return the Keras model that a dictionary describes, or any other value as it is."""
+    if not isinstance(value, dict):
+        return value
+    return keras.saving.deserialize_keras_object(copy.deepcopy(value))  # Keras empties its argument
 
 
 def _json_value(value: Any) -> Any:

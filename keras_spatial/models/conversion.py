@@ -1,53 +1,15 @@
 """Giving a trained network other convolutions, without changing what it computes."""
 
-import difflib
 from collections.abc import Callable, Collection, Iterator
 from typing import Any
 
 import keras
 import numpy as np
 
-from keras_spatial.common import check_choice
-from keras_spatial.layers import CoordConv, CoordConvTranspose
+from keras_spatial.common import check_choice, did_you_mean
 from keras_spatial.models.base import SpatialModel
+from keras_spatial.models.conversion_targets import TARGETS, Target
 from keras_spatial.models.generative import GenerativeModel
-
-_CONVOLUTIONS = (keras.layers.Conv1D, keras.layers.Conv2D, keras.layers.Conv3D)
-_TRANSPOSED = (
-    keras.layers.Conv1DTranspose,
-    keras.layers.Conv2DTranspose,
-    keras.layers.Conv3DTranspose,
-)
-
-
-class _ToCoordConv:
-    """One kind of conversion: which layers it takes, what replaces them, and with what weights."""
-
-    def refusal(self, layer: keras.Layer) -> str | None:
-        if type(layer) not in (*_CONVOLUTIONS, *_TRANSPOSED):
-            return f"it is a {type(layer).__name__}, not a plain or transposed convolution"
-        if getattr(layer, "groups", 1) != 1:
-            return "it is grouped, and the coordinates would reach only the last group"
-        if getattr(layer, "lora_enabled", False):
-            return "it has LoRA weights; save and load the model to merge them"
-        return None
-
-    def replacement(self, layer: keras.Layer, options: dict[str, Any]) -> keras.Layer:
-        config = layer.get_config()
-        if not layer.use_bias:  # Keras accepts these and ignores them
-            config.update(bias_regularizer=None, bias_constraint=None)
-        cls = CoordConvTranspose if isinstance(layer, _TRANSPOSED) else CoordConv
-        return cls.from_config({**config, **options})
-
-    def carry_weights(self, old: keras.Layer, new: keras.Layer) -> None:
-        kernel, *bias = old.get_weights()
-        padding = [
-            (0, wanted - had) for wanted, had in zip(new.kernel.shape, kernel.shape, strict=True)
-        ]
-        new.set_weights([np.pad(kernel, padding), *bias])
-
-
-_TARGETS = {"coordconv": _ToCoordConv()}
 
 
 def convert(
@@ -59,17 +21,18 @@ def convert(
 ) -> keras.Model:
     """Return a copy of a model with its convolutions replaced, which gives the same outputs.
 
-    The new weights start at zero and learn from there. The copy shares no weight with the
+    What is new has no effect at first, and learns from there. The copy shares no weight with the
     original, keeps its layers' names and frozen state, and is not compiled.
 
     Args:
         model: A Sequential or Functional model. Nested models and shared layers stay so.
-        to: `"coordconv"`.
+        to: `"coordconv"` or `"cgc"`.
         layers: The names of the layers to replace, or a function that is true for them. Defaults
-            to every one that can be: depthwise, separable and grouped convolutions stay.
+            to every one that can be. Depthwise and separable convolutions stay; so do grouped ones
+            for CoordConv, and transposed and 1×1 ones for CGC.
         **options: For each new layer, such as `with_r=True`.
     """
-    target = _TARGETS[check_choice("to", to, _TARGETS)]
+    target = TARGETS[check_choice("to", to, TARGETS)]
     if not _is_graph(model):
         raise ValueError(
             "`convert` needs a Functional model, or a Sequential one that is built. The layers of "
@@ -114,7 +77,7 @@ def _leaves(model: keras.Model) -> Iterator[keras.Layer]:
 def _choose(
     leaves: list[keras.Layer],
     wanted: Collection[str] | Callable[[keras.Layer], bool] | None,
-    target: _ToCoordConv,
+    target: Target,
 ) -> list[keras.Layer]:
     if wanted is None:
         for leaf in leaves:
@@ -133,9 +96,8 @@ def _choose(
         known = [leaf.name for leaf in leaves]
         for name in names:
             if name not in known:
-                nearest = difflib.get_close_matches(name, known, n=1)
-                hint = f" Did you mean '{nearest[0]}'?" if nearest else ""
-                raise ValueError(f"The model has no layer named '{name}' to replace.{hint}")
+                hint = did_you_mean(name, known)
+                raise ValueError(f"The model has no layer named '{name}' to replace. {hint}")
         chosen = [leaf for leaf in leaves if leaf.name in names]
         for leaf in chosen:
             if reason := target.refusal(leaf):
@@ -193,6 +155,8 @@ def _carry_trainable(old: keras.Layer, copies: dict[keras.Layer, keras.Layer]) -
         for layer in old.layers:
             if layer in copies:
                 _carry_trainable(layer, copies)
+    elif type(old) is not type(copies[old]):
+        copies[old].trainable = old.trainable
     else:
         for source, twin in zip(old._flatten_layers(), copies[old]._flatten_layers(), strict=True):
             twin.trainable = source.trainable

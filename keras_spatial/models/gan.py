@@ -8,9 +8,9 @@ import numpy as np
 from keras import ops
 
 from keras_spatial.common import ImageSize, Tensor, check_count, check_image_size, serializable
-from keras_spatial.models.base import builder
+from keras_spatial.models.base import builder, from_json
 from keras_spatial.models.gan_networks import make_discriminator, make_generator
-from keras_spatial.models.generative import GenerativeModel, mean_loss
+from keras_spatial.models.generative import GenerativeModel
 from keras_spatial.ops.pixels import clip_with_gradient, to_unit
 
 _GENERATOR_RATE = 0.15  # of the discriminator's, which must see a flaw before it is gone
@@ -77,17 +77,13 @@ class GAN(GenerativeModel):
         discriminator, parts = kwargs.pop("discriminator"), kwargs.pop("parts")
         super().__init__(inputs, outputs, name=name, **kwargs)
         self.input_spec = None
-        self.discriminator = (
-            keras.saving.deserialize_keras_object(discriminator)
-            if isinstance(discriminator, dict)
-            else discriminator
-        )
+        self.discriminator = from_json(discriminator)
         self.parts = parts
         state = {"trainable": False, "dtype": "float32", "aggregation": "mean", "autocast": False}
         strongest = keras.initializers.Constant(math.log(_PENALTY_RANGE[1]))
         self.log_penalty = self.add_weight((), strongest, name="log_penalty", **state)
         self.age = self.add_weight((), "zeros", name="age", **state)
-        self.trackers = [keras.metrics.Mean(name=name) for name in ("d_loss", "g_loss", "penalty")]
+        self.track("d_loss", "g_loss", "penalty")
 
     def call(self, inputs: Tensor, training: bool | None = None, mask: Any = None) -> Tensor:
         if len(inputs.shape) == 2:
@@ -130,15 +126,14 @@ class GAN(GenerativeModel):
         penalty = ops.exp(self.log_penalty)
         r1 = penalty / 2 * ops.square((probed - real_score) / _PROBE)
 
-        for tracker, value in zip(self.trackers, (d_loss, g_loss, penalty), strict=True):
-            tracker.update_state(ops.stop_gradient(value))
         if training:
             change = 0.02 * (_TARGET_LOSS - ops.stop_gradient(ops.mean(d_loss)))
             self.log_penalty.assign(
                 ops.clip(self.log_penalty + change, *map(math.log, _PENALTY_RANGE))
             )
             self.age.assign_add(1.0)
-        return mean_loss(d_loss + r1 + g_loss + self._tidiness(painted, fake), sample_weight)
+        total = d_loss + r1 + g_loss + self._tidiness(painted, fake)
+        return self.tracked_loss(total, (d_loss, g_loss, penalty), sample_weight)
 
     def get_config(self) -> dict[str, Any]:
         discriminator = keras.saving.serialize_keras_object(self.discriminator)

@@ -92,13 +92,3 @@ class Noise(keras.layers.Layer):
 
     def load_own_variables(self, store: Any) -> None:
         self.stream.state.assign(np.asarray(store["stream"]).astype(self.stream.state.dtype))
-
-
-class _BatchMean(keras.losses.Loss):
-    def call(self, y_true: Tensor, y_pred: Tensor) -> Tensor:
-        return y_pred
-
-
-def mean_loss(per_sample: Tensor, sample_weight: Tensor | None) -> Tensor:
-    """Reduce through a Keras loss, which scales correctly across devices."""
-    return _BatchMean(name="batch_mean", dtype="float32")(per_sample, per_sample, sample_weight)

@@ -24,9 +24,9 @@ def check_inputs(x: Any) -> None:
         )
 
 
-def check_targets(y: Any, labels: list[str], loss: Any) -> None:
+def check_indices(y: Any, labels: list[str]) -> None:
     """Check that an array of class indices, as the default loss takes, points into `labels`."""
-    if loss != "sparse_categorical_crossentropy" or not isinstance(y, np.ndarray | list):
+    if not isinstance(y, np.ndarray | list):
         return
     y = np.asarray(y)
     wrong = y if y.dtype.kind not in "biuf" else y[~np.isin(y, np.arange(len(labels)))]
@@ -35,3 +35,29 @@ def check_targets(y: Any, labels: list[str], loss: Any) -> None:
             f"Targets must be indices into `model.labels`, from 0 to {len(labels) - 1}. "
             f"Received: {wrong.ravel()[:1].tolist()[0]!r}"
         )
+
+
+def check_boxes(images: Any, targets: Any, classes: int) -> None:
+    """Check a detector's targets, if they are arrays."""
+    if not isinstance(images, np.ndarray):
+        return
+    form = 'A detector\'s targets are {"boxes": (B, N, 4), "labels": (B, N)}, padded with -1.'
+    if not isinstance(targets, dict) or not {"boxes", "labels"} <= set(targets):
+        found = list(targets) if isinstance(targets, dict) else type(targets).__name__
+        raise ValueError(f"{form} Received: {found}")
+    boxes, labels = np.asarray(targets["boxes"]), np.asarray(targets["labels"])
+    if labels.ndim != 2 or boxes.shape != (len(images), labels.shape[1], 4):
+        raise ValueError(f"{form} Received: {boxes.shape}, {labels.shape} for {len(images)} images")
+    if wrong := labels[~np.isin(labels, np.arange(-1, classes))][:1].tolist():
+        raise ValueError(f"Labels must be from 0 to {classes - 1}, or -1. Received: {wrong[0]!r}")
+    start, end = boxes[..., :2], boxes[..., 2:]
+    is_good = ((start < end) & (start < images.shape[2:0:-1]) & (end > 0) & np.isfinite(end)).all(
+        -1
+    )
+    for image, row in np.argwhere((labels >= 0) & ~is_good)[:1]:
+        raise ValueError(
+            "A box must be (x1, y1, x2, y2) with x1 < x2 and y1 < y2, on its image. "
+            f"Received: {boxes[image, row].tolist()} for image {image}"
+        )
+    if 0 < boxes[labels >= 0].max(initial=0) <= 1:
+        raise ValueError("Boxes must be in pixels. Received: boxes that all lie within 0-1")

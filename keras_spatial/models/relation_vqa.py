@@ -15,7 +15,8 @@ from keras_spatial.common import (
     serializable,
 )
 from keras_spatial.layers import ObjectPooling, RelationNetwork, ScalePixels, SelectObject
-from keras_spatial.models.base import HEAD_PREFIX, SpatialModel, builder
+from keras_spatial.models.base import SpatialModel, builder, classifier_head
+from keras_spatial.models.image_model import first_nested
 
 
 @builder
@@ -65,8 +66,7 @@ def relation_vqa(
     x = layers.Concatenate(name="evidence")([relations, subject, question])
     for depth, units in enumerate(check_counts("f_units", f_units)):
         x = layers.Dense(units, "relu", name=f"f{depth}")(x)
-    logits = layers.Dense(len(labels or ()), name=HEAD_PREFIX)(x)
-    probabilities = layers.Activation("softmax", dtype="float32", name="probabilities")(logits)
+    probabilities = classifier_head(x, labels)
     return RelationVQA({"image": image, "question": question}, probabilities, name="relation_vqa")
 
 
@@ -98,7 +98,7 @@ class RelationVQA(SpatialModel):
     @property
     def backbone(self) -> keras.Model:
         """The trunk: 0-255 images in, a feature map out."""
-        return next(layer for layer in self.layers if isinstance(layer, keras.Model))
+        return first_nested(self)
 
     def compile_default(self, learning_rate: Any = 1e-3) -> None:
         self.compile(

@@ -10,7 +10,7 @@ from keras import layers, ops
 from keras_spatial.common import ImageSize, Tensor, check_count, check_image_size, serializable
 from keras_spatial.layers import CoordConv, ObjectPooling, ScalePixels
 from keras_spatial.models.base import builder
-from keras_spatial.models.generative import GenerativeModel, as_generator, mean_loss
+from keras_spatial.models.generative import GenerativeModel, as_generator
 from keras_spatial.models.stacks import LAST, downsample, tile, upsample
 from keras_spatial.ops.pixels import to_unit
 
@@ -81,7 +81,7 @@ class VAE(GenerativeModel):
 
     def __init__(self, inputs: Any, outputs: Any, name: str | None = None, **kwargs: Any) -> None:
         super().__init__(inputs, outputs, name=name, **kwargs)
-        self.trackers = [keras.metrics.Mean(name=name) for name in ("reconstruction_loss", "kl")]
+        self.track("reconstruction_loss", "kl")
 
     @property
     def encoder(self) -> keras.Model:
@@ -110,9 +110,8 @@ class VAE(GenerativeModel):
         )
         reconstruction = ops.sum(errors, axis=(1, 2, 3))
         kl = ops.sum(ops.square(mean) + ops.exp(log_variance) - log_variance - 1, axis=1) / 2
-        for tracker, value in zip(self.trackers, (reconstruction, kl), strict=True):
-            tracker.update_state(ops.stop_gradient(value))
-        return mean_loss(reconstruction + _KL_WEIGHT * kl, sample_weight)
+        total = reconstruction + _KL_WEIGHT * kl
+        return self.tracked_loss(total, (reconstruction, kl), sample_weight)
 
     def _prior(self, rng: np.random.Generator, shape: tuple[int, int]) -> np.ndarray:
         return rng.normal(size=shape)

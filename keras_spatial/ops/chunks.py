@@ -10,12 +10,17 @@ from keras_spatial.common import Tensor
 
 
 def map_chunks(
-    function: Callable[[Any, Any], dict[str, Tensor]], sliced: Any, shared: Any, size: int
+    function: Callable[[Any, Any], dict[str, Tensor]],
+    sliced: Any,
+    shared: Any,
+    size: int,
+    in_flight: int = 1,
 ) -> dict[str, Tensor]:
     """Stack `function(chunk, shared)` over chunks of `size` along the second-last axis.
 
     `sliced` and `shared` are nests of float tensors; the last chunk is padded with zeros. The
     backward pass recomputes each chunk, so `function` must get every tensor as an argument.
+    TensorFlow may work on `in_flight` chunks at once.
     """
     chunks = [_split(x, size) for x in tree.flatten(sliced)]
 
@@ -43,12 +48,13 @@ def map_chunks(
 
     outputs = tf.function(first, autograph=False).get_concrete_function().structured_outputs
     signature = tree.map_structure(tf.TensorSpec.from_tensor, outputs)
-    return tf.map_fn(step, chunks, fn_output_signature=signature, parallel_iterations=1)
+    return tf.map_fn(step, chunks, fn_output_signature=signature, parallel_iterations=in_flight)
 
 
 def _split(x: Tensor, size: int) -> Tensor:
     """Turn `(..., n, d)` into `(chunks, ..., size, d)`."""
     *leading, length, depth = ops.shape(x)
     count = (length + size - 1) // size
-    x = ops.pad(x, [*([0, 0] for _ in leading), [0, count * size - length], [0, 0]])
+    if size > 1 and (not isinstance(length, int) or length % size):
+        x = ops.pad(x, [*([0, 0] for _ in leading), [0, count * size - length], [0, 0]])
     return ops.moveaxis(ops.reshape(x, (*leading, count, size, depth)), -3, 0)

@@ -40,3 +40,24 @@ def masked_softmax(scores: Tensor, mask: Tensor | None) -> Tensor:
     if mask is not None:
         exact = ops.where(ops.expand_dims(mask, 1), exact, EXCLUDED)
     return ops.cast(ops.softmax(exact, axis=-1), scores.dtype)
+
+
+def take_rows(members: Tensor, indices: Tensor) -> Tensor:
+    """Pick `(B, K)` members from `(B, N, ...)`. A batch of one is shared by every row."""
+    batch, count = ops.shape(members)[:2]
+    starts = ops.arange(batch, dtype="int32")[:, None] * count
+    return ops.take(merge_axes(members, 0, 2), starts + ops.cast(indices, "int32"), axis=0)
+
+
+def top(scores: Tensor, count: Tensor) -> tuple[Tensor, Tensor]:
+    """Return the highest of `(B, N)` scores and their indices: `count`, or all if N is less."""
+    available = ops.shape(scores)[1]
+    least = min if isinstance(count, int) and isinstance(available, int) else ops.minimum
+    return ops.top_k(scores, least(count, available), is_stable=False)
+
+
+def compact(members: Tensor, mask: Tensor) -> Tensor:
+    """Move the members of `(B, N, ...)` that a `(B, N)` mask keeps to the front, in order."""
+    count = ops.shape(mask)[1]
+    priority = ops.cast(mask, "int32") * count - ops.arange(count, dtype="int32")
+    return take_rows(members, top(ops.cast(priority, "float32"), count)[1])

@@ -11,7 +11,9 @@ if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 
-def image_grid(images: np.ndarray, columns: int = 8, row_titles: Sequence[str] = ()) -> "Figure":
+def image_grid(
+    images: np.ndarray, columns: int = 8, row_titles: Sequence[str] = (), titles: Sequence[str] = ()
+) -> "Figure":
     """Show `(N, H, W, 3)` pictures in 0-255, in rows of `columns`."""
     height, width = np.shape(images)[1:3]
     figure, axes = panels(len(images), columns, size=(1.3, 1.3 * min(height / width, 4)))
@@ -19,6 +21,8 @@ def image_grid(images: np.ndarray, columns: int = 8, row_titles: Sequence[str] =
         ax.imshow(np.asarray(image).clip(0, 255).astype("uint8"), interpolation="nearest")
     for title, ax in zip(row_titles, axes[::columns], strict=False):
         ax.set_ylabel(title, parse_math=False)
+    for title, ax in zip(titles, axes, strict=False):
+        ax.set_title(title, fontsize=8, parse_math=False)
     return figure
 
 

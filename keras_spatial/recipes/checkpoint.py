@@ -21,7 +21,7 @@ class Checkpoint(keras.callbacks.Callback):
     def __init__(self, path: Path, settings: dict[str, Any]) -> None:
         super().__init__()
         self.path = path
-        self.settings = settings
+        self.settings = json.loads(json.dumps(settings))  # as they will be read back
         self.history: list[dict[str, float]] = []
 
     def restore(self, model: keras.Model) -> int:

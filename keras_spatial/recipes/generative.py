@@ -52,7 +52,7 @@ class GenerativeRecipe(Recipe):
         self.compile(model, run.steps or self.steps)
         return Plan(
             model,
-            lambda rng: (np.asarray(images[rng.choice(training, BATCH_SIZE)]),),
+            lambda rng, _: (np.asarray(images[rng.choice(training, BATCH_SIZE)]),),
             run.steps or self.steps,
             zoo.DataCredit(name=run.data.resolve().name),
             (np.asarray(images[held_out]), None),
@@ -64,7 +64,7 @@ class GenerativeRecipe(Recipe):
         self.compile(model, steps or self.steps)
         return Plan(
             model,
-            lambda rng: (datasets.two_shapes(BATCH_SIZE, seed=rng),),
+            lambda rng, _: (datasets.two_shapes(BATCH_SIZE, seed=rng),),
             steps or self.steps,
             DATA,
         )

@@ -132,7 +132,7 @@ def canvas_size(model: SpatialModel) -> tuple[int, int]:
 def _plan(
     model: SpatialModel, inputs: np.ndarray, targets: np.ndarray, steps: int | None, rate: float
 ) -> Plan:
-    def batch(rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
+    def batch(rng: np.random.Generator, _: int) -> tuple[np.ndarray, np.ndarray]:
         rows = rng.integers(len(inputs), size=BATCH_SIZE)
         return inputs[rows], targets[rows]
 

@@ -12,6 +12,7 @@ import numpy as np
 from matplotlib.figure import Figure
 
 from keras_spatial import zoo
+from keras_spatial.datasets.files import find_pictures
 from keras_spatial.models.base import SpatialModel
 
 
@@ -26,6 +27,8 @@ class Run:
         steps: In place of the recipe's number of steps.
         seed: Of the first weights and of the batches.
         from_scratch: Start untrained even with `data`.
+        image_size: `(height, width)` to read `data` at, in place of the recipe's choice.
+        mixed_precision: Compute in bfloat16 while training.
     """
 
     model: str
@@ -34,6 +37,8 @@ class Run:
     steps: int | None = None
     seed: int = 0
     from_scratch: bool = False
+    image_size: tuple[int, int] | None = None
+    mixed_precision: bool = False
 
 
 @dataclass(frozen=True)
@@ -42,8 +47,8 @@ class Plan:
 
     Attributes:
         model: Compiled.
-        batch: Draws a batch with the given generator and no other randomness, so that a resumed
-            run sees the same batches.
+        batch: Makes a batch from a generator and the step's number, and nothing else, so that a
+            resumed run sees the same batches.
         steps: How many batches to train on.
         data: The credit for the record.
         validation: `(inputs, targets)`, scored at every checkpoint.
@@ -51,7 +56,7 @@ class Plan:
     """
 
     model: SpatialModel
-    batch: Callable[[np.random.Generator], Any]
+    batch: Callable[[np.random.Generator, int], Any]
     steps: int
     data: zoo.DataCredit
     validation: tuple[Any, Any] | None = None
@@ -60,26 +65,41 @@ class Plan:
 
 @dataclass(frozen=True)
 class Query:
-    """What a user gives to `predict`: files or values, and for some models questions."""
+    """What a user gives to `predict`: files or values, and what only some models take."""
 
     inputs: Sequence[str]
     questions: Sequence[str] = ()
+    image_size: tuple[int, int] | None = None
+    min_confidence: float | None = None
 
     def refuse_questions(self) -> None:
         if self.questions:
             raise ValueError("This model takes no --question.")
 
+    def picture_files(self) -> list[Path]:
+        """Return the inputs as files, with each folder's pictures in its place."""
+        paths = [Path(name).expanduser() for name in self.inputs]
+        return [file for x in paths for file in (find_pictures(x) if x.is_dir() else [x])]
+
 
 @dataclass(frozen=True)
 class Report:
-    """Lines to print, and a function that draws them."""
+    """Lines to print, a function that draws them, and for some models one that writes JSON."""
 
     lines: Sequence[str]
     draw: Callable[[], Figure]
+    write_json: Callable[[Path], None] | None = None
 
 
 class Recipe(ABC):
     """How one shipped model is trained, scored and shown. Its `recipe.py` defines `RECIPE`."""
+
+    takes_image_size = False
+    finds_boxes = False
+
+    def is_usual(self, data: Path | None) -> bool:
+        """Whether `data` stands for the recipe's own data, such as a copy of a public set."""
+        return data is None
 
     @abstractmethod
     def plan(self, run: Run) -> Plan:
@@ -100,6 +120,44 @@ class Recipe(ABC):
     @abstractmethod
     def golden_inputs(self) -> Any:
         """Return a few fixed inputs, whose outputs are stored beside the weights."""
+
+
+class PublicDataRecipe(Recipe):
+    """Trains on a public set, which `--data` may name as an `.npz` file, or on a user's folder."""
+
+    takes_image_size = True
+
+    @abstractmethod
+    def usual_plan(self, run: Run) -> Plan: ...
+
+    @abstractmethod
+    def usual_scores(self, model: Any, data: Path | None) -> dict[str, float]: ...
+
+    @abstractmethod
+    def own_plan(self, run: Run, path: Path) -> Plan: ...
+
+    @abstractmethod
+    def own_scores(self, model: Any, path: Path) -> dict[str, float]: ...
+
+    def is_usual(self, data: Path | None) -> bool:
+        return data is None or data.suffix.lower() == ".npz"
+
+    def plan(self, run: Run) -> Plan:
+        if run.data and not self.is_usual(run.data):
+            return self.own_plan(run, run.data)
+        if run.image_size:
+            raise ValueError("--image-size is for a folder of your own --data.")
+        return self.usual_plan(run)
+
+    def evaluate(self, model: Any, data: Path | None = None) -> dict[str, float]:
+        if data and not self.is_usual(data):
+            return self.own_scores(model, data)
+        return self.usual_scores(model, data)
+
+    def labels_for(self, run: Run, found: list[str]) -> list[str]:
+        """Keep the model's head if it knows every class of the data."""
+        known = zoo.info(run.model).labels
+        return known if set(found) <= set(known) else found
 
 
 def warmup_cosine(peak: float, steps: int, warmup_steps: int) -> Any:

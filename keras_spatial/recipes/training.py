@@ -3,7 +3,8 @@
 import csv
 import itertools
 import math
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 
 import keras
@@ -16,6 +17,7 @@ from keras_spatial.files import staged_file
 from keras_spatial.recipes.checkpoint import Checkpoint
 from keras_spatial.recipes.progress import ProgressBar, console
 from keras_spatial.recipes.recipe import Plan, Run, find_recipe
+from keras_spatial.zoo.saving import rebuilt
 
 GOLDEN_FILE = "golden.npz"
 CHECKPOINT_FILE = "checkpoint.weights.h5"
@@ -31,28 +33,44 @@ def train(run: Run, callbacks: Sequence[keras.callbacks.Callback] = ()) -> zoo.R
     recipe = find_recipe(source)
     if run.steps is not None:
         check_count("steps", run.steps)
+    if run.image_size and not recipe.takes_image_size:
+        raise ValueError(f"The recipe of '{run.model}' takes no --image-size.")
     _check_unused(run.out)
     keras.utils.set_random_seed(run.seed)
-    plan = recipe.plan(run)
+    with precision(run.mixed_precision):
+        plan = recipe.plan(run)
 
     data = run.data and str(run.data.resolve())
     settings = {**vars(run), "data": data, "steps": plan.steps, "out": None}
     checkpoint = Checkpoint(run.out / CHECKPOINT_FILE, settings)
     fit(plan, run.seed, checkpoint, callbacks)
-    history = checkpoint.history
+    history, model = checkpoint.history, plan.model
+    if run.mixed_precision:  # the scores must be those of what `zoo.load` will give
+        model = rebuilt(model)
 
-    if run.data is None:
-        metrics = recipe.evaluate(plan.model)
-        outputs = plan.model.predict(recipe.golden_inputs(), verbose=0)
+    if is_usual := recipe.is_usual(run.data):
+        metrics = recipe.evaluate(model, run.data)
+        outputs = model.predict(recipe.golden_inputs(), verbose=0)
         with staged_file(run.out / GOLDEN_FILE) as staged:
-            np.savez_compressed(staged, allow_pickle=False, **name_outputs(plan.model, outputs))
+            np.savez_compressed(staged, allow_pickle=False, **name_outputs(model, outputs))
     else:
         metrics = {name: value for name, value in history[-1].items() if name.startswith("val_")}
     _write_history(history, run.out)
-    task = source.task if run.data is None else f"Trained on {plan.data.name}"
-    record = zoo.save(plan.model, run.out, task=task, metrics=metrics, data=plan.data)
+    task = source.task if is_usual else f"Trained on {plan.data.name}"
+    record = zoo.save(model, run.out, task=task, metrics=metrics, data=plan.data)
     checkpoint.path.unlink()
     return record
+
+
+@contextmanager
+def precision(mixed: bool) -> Iterator[None]:
+    """If `mixed`, the layers that are made within compute in bfloat16."""
+    before = keras.config.dtype_policy()
+    keras.config.set_dtype_policy("mixed_bfloat16" if mixed else before)
+    try:
+        yield
+    finally:
+        keras.config.set_dtype_policy(before)
 
 
 def fit(
@@ -69,14 +87,14 @@ def fit(
     steps = itertools.count(done * epoch_steps)
     with ProgressBar("Training") as bar:
         plan.model.fit(
-            (plan.batch(np.random.default_rng([seed, step])) for step in steps),
+            (plan.batch(np.random.default_rng([seed, step]), step) for step in steps),
             initial_epoch=done,
             epochs=epochs,
             steps_per_epoch=epoch_steps,
             validation_data=plan.validation,
             shuffle=False,
             verbose=0,
-            callbacks=[_StopOnNaN(), *filter(None, [checkpoint]), *plan.callbacks, bar, *callbacks],
+            callbacks=[_StopOnNaN(), *plan.callbacks, *filter(None, [checkpoint]), bar, *callbacks],
         )
 
 

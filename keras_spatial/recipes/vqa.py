@@ -48,7 +48,7 @@ class VQARecipe(Recipe):
         training, validation = split_rows(data.image, run.data)
         return Plan(
             model,
-            lambda rng: data.examples(rng.choice(training, _BATCH_SIZE)),
+            lambda rng, _: data.examples(rng.choice(training, _BATCH_SIZE)),
             run.steps or _FINE_TUNING_STEPS,
             zoo.DataCredit(name=run.data.name),
             data.examples(validation),

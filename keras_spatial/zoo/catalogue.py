@@ -1,9 +1,9 @@
 """Finding models: the ones that ship with the package, and users' own folders."""
 
-import difflib
 import fnmatch
 from pathlib import Path
 
+from keras_spatial.common import did_you_mean
 from keras_spatial.files import PathLike
 from keras_spatial.zoo.record import RECORD_FILE, Record, read_record
 
@@ -34,6 +34,5 @@ def locate(name: PathLike) -> Path:
             f"{path} is a file. Give a model's name or a folder from `zoo.save`. "
             "A `.keras` file opens with `keras.saving.load_model`."
         )
-    nearest = difflib.get_close_matches(str(name).lower(), names, n=1, cutoff=0.5)
-    hint = f"Did you mean '{nearest[0]}'?" if nearest else f"The models are: {', '.join(names)}."
+    hint = did_you_mean(str(name).lower(), names) or f"The models are: {', '.join(names)}."
     raise ValueError(f"There is no model or folder named '{name}'. {hint}")

@@ -52,13 +52,7 @@ def save(
         blueprint = replace(blueprint, labels=names or [])
 
     # A twin has no optimizer to store, and proves that the record will build this model again.
-    twin = blueprint.build()
-    if [tuple(w.shape) for w in twin.weights] != [tuple(w.shape) for w in model.weights]:
-        raise ValueError(
-            f"This model's layers are no longer those that `{blueprint.builder}` makes, as after "
-            "`models.convert`, so no record describes it. Save it with `model.save('name.keras')`."
-        )
-    twin.set_weights(model.get_weights())
+    twin = rebuilt(model, blueprint)
     with staged_folder(folder, marker=RECORD_FILE) as staged:
         twin.save_weights(staged / WEIGHTS_FILE)
         record = Record(
@@ -75,6 +69,19 @@ def save(
         (staged / RECORD_FILE).write_text(text + "\n", encoding="utf-8")
         (staged / CARD_FILE).write_text(_card(record), encoding="utf-8")
     return record
+
+
+def rebuilt(model: SpatialModel, blueprint: Blueprint | None = None) -> SpatialModel:
+    """Return a new model from a blueprint, by default the model's own, with the model's weights."""
+    blueprint = blueprint or Blueprint(**model.blueprint.to_json())
+    twin = blueprint.build()
+    if [tuple(w.shape) for w in twin.weights] != [tuple(w.shape) for w in model.weights]:
+        raise ValueError(
+            f"This model's layers are no longer those that `{blueprint.builder}` makes, as after "
+            "`models.convert`, so no record describes it. Save it with `model.save('name.keras')`."
+        )
+    twin.set_weights(model.get_weights())
+    return twin
 
 
 def _card(record: Record) -> str:

@@ -36,7 +36,7 @@ class SortOfClevr(VQARecipe):
         training_scenes = datasets.Scenes.random(**TRAIN)
         questions = np.tile(QUESTIONS, (BATCH_SIZE, 1, 1))
 
-        def batch(rng: np.random.Generator) -> Any:
+        def batch(rng: np.random.Generator, _: int) -> Any:
             scenes = rearranged(training_scenes, BATCH_SIZE, rng)
             return {"image": restyled(scenes, rng), "question": questions}, scenes.answers()
 

@@ -1,0 +1,33 @@
+"""Fine-tunes the MNIST detector to find blood cells in BCCD (github.com/Shenggan/BCCD_Dataset).
+
+python examples/bccd.py BCCD_FOLDER
+"""
+
+import argparse
+from pathlib import Path
+
+import keras_spatial as ks
+from keras_spatial.recipes import warmup_cosine
+
+parser = argparse.ArgumentParser(description=__doc__)
+parser.add_argument("data", type=Path)
+parser.add_argument("--epochs", type=int, default=40)
+parser.add_argument("--out", type=Path, default=Path("runs/bccd"))
+parser.add_argument("--tune", action="store_true", help="train on train, and score on val")
+options = parser.parse_args()
+seen, unseen = ("train", "val") if options.tune else ("trainval", "test")
+
+train = ks.datasets.read_boxes(options.data, split=seen, flip="both", scale=(0.8, 1.25))
+test = ks.datasets.read_boxes(options.data, train.image_size, split=unseen)
+
+model = ks.zoo.load("faster_rcnn_mnist", labels=train.labels)
+model.compile_default(warmup_cosine(2e-3, options.epochs * len(train), warmup_steps=50))
+model.fit(train, epochs=options.epochs, verbose=2)
+
+scores = ks.callbacks.score_detector(model, test)
+print(unseen, train.image_size, scores)
+ks.zoo.save(model, options.out, task="Finds blood cells", metrics=scores)
+files = test.files[:4]
+pictures = [ks.datasets.read_image(file) for file in files]
+figure = ks.plots.boxes(pictures, model.predict(files), model.labels, columns=2)
+ks.plots.save(figure, options.out / "samples.png")

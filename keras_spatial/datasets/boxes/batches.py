@@ -1,0 +1,125 @@
+"""Checked examples as batches, read from disk when they are asked for."""
+
+import math
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+import keras
+import numpy as np
+
+from keras_spatial.datasets.boxes.checking import Example
+from keras_spatial.datasets.boxes.letterbox import letterbox
+from keras_spatial.datasets.class_names import indices_in
+
+_LEAST_VISIBLE = 0.4  # of a box that scaling pushed out of the frame
+
+
+@dataclass(frozen=True)
+class Batching:
+    """How examples become batches. `read_boxes` describes the fields."""
+
+    image_size: tuple[int, int]
+    batch_size: int = 8
+    shuffle: bool = False
+    flip: bool | str = False
+    scale: tuple[float, float] | None = None
+    seed: int = 0
+
+
+class BoxBatches(keras.utils.PyDataset):
+    """Yields uint8 `images` with `{"boxes", "labels"}`, padded with -1 to one length.
+
+    If the data has crowd regions, they come as `"crowd_boxes"` and `"crowd_labels"`.
+
+    Attributes:
+        labels: The classes' names. They are the same for every split of a data set.
+        notes: What the reader mended or left out.
+    """
+
+    def __init__(
+        self, examples: list[Example], labels: list[str], how: Batching, notes: Sequence[str] = ()
+    ) -> None:
+        super().__init__()
+        self.examples, self.labels, self.how, self.notes = examples, labels, how, list(notes)
+        self._index = indices_in(labels, {name for x in examples for name in x.names})
+        self._lengths = {"": max(1, *(int((~x.is_crowd).sum()) for x in examples))}
+        if crowds := max(int(x.is_crowd.sum()) for x in examples):
+            self._lengths["crowd_"] = crowds
+        self._epoch = -1
+        self.on_epoch_end()
+
+    @property
+    def files(self) -> list[Path]:
+        return [example.file for example in self.examples]
+
+    @property
+    def image_size(self) -> tuple[int, int]:
+        return self.how.image_size
+
+    def __len__(self) -> int:
+        return math.ceil(len(self.examples) / self.how.batch_size)
+
+    def __getitem__(self, index: int) -> tuple[np.ndarray, dict[str, np.ndarray]]:
+        start = range(0, len(self.examples), self.how.batch_size)[index]
+        rng = np.random.default_rng([self.how.seed, self._epoch, start, 1])
+        return self.batch(self._order[start : start + self.how.batch_size], rng)
+
+    def on_epoch_end(self) -> None:
+        self._epoch += 1
+        self._order = np.arange(len(self.examples))
+        if self.how.shuffle:
+            np.random.default_rng([self.how.seed, self._epoch]).shuffle(self._order)
+
+    def batch(
+        self, rows: Iterable[int], rng: np.random.Generator
+    ) -> tuple[np.ndarray, dict[str, np.ndarray]]:
+        """Return these rows of `files`, augmented with `rng`."""
+        examples = [self.examples[row] for row in rows]
+        images, boxes = zip(*(self._load(example, rng) for example in examples), strict=True)
+        return np.stack(images), self._padded(examples, boxes)
+
+    def targets(self) -> dict[str, np.ndarray]:
+        """Return all the boxes in their pictures' own pixels, to compare with `predict(files)`."""
+        return self._padded(self.examples, [example.boxes for example in self.examples])
+
+    def relabelled(self, labels: Sequence[str]) -> "BoxBatches":
+        """Return the same data with indices into `labels`, which must have all of its classes."""
+        return BoxBatches(self.examples, list(labels), self.how, self.notes)
+
+    def select(self, rows: Iterable[int], **changes: Any) -> "BoxBatches":
+        """Return some rows of `files`, with any of `Batching`'s fields changed."""
+        examples = [self.examples[row] for row in rows]
+        return BoxBatches(examples, self.labels, replace(self.how, **changes), self.notes)
+
+    def _load(self, example: Example, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
+        """Return the pixels, and the boxes with NaN for any that left the frame."""
+        zoom, place = 1.0, np.zeros(2)
+        if self.how.scale:
+            zoom, place = math.exp(rng.uniform(*np.log(self.how.scale))), rng.random(2)
+        image, (scale, shift), _ = letterbox(example.file, self.image_size, zoom, place.tolist())
+        whole, frame = example.boxes * scale + shift, self.image_size[::-1]
+        boxes = whole.clip(0, np.tile(frame, 2))
+        visible = np.prod((boxes[:, 2:] - boxes[:, :2]) / (whole[:, 2:] - whole[:, :2]), axis=1)
+        boxes[visible <= _LEAST_VISIBLE * ~example.is_crowd] = np.nan
+        for axis in {False: [], True: [0], "both": [0, 1]}[self.how.flip]:
+            if rng.random() < 0.5:
+                image = np.flip(image, 1 - axis)
+                boxes[:, [axis, axis + 2]] = frame[axis] - boxes[:, [axis + 2, axis]]
+        return image, boxes
+
+    def _padded(
+        self, examples: list[Example], boxes: Sequence[np.ndarray]
+    ) -> dict[str, np.ndarray]:
+        targets = {}
+        for prefix, length in self._lengths.items():
+            all_boxes = targets[f"{prefix}boxes"] = np.full(
+                (len(examples), length, 4), -1, "float32"
+            )
+            labels = targets[f"{prefix}labels"] = np.full((len(examples), length), -1, "int32")
+            for row, (example, own) in enumerate(zip(examples, boxes, strict=True)):
+                (chosen,) = np.nonzero((example.is_crowd == bool(prefix)) & ~np.isnan(own[:, 0]))
+                all_boxes[row, : len(chosen)] = own[chosen]
+                labels[row, : len(chosen)] = [self._index[example.names[i]] for i in chosen]
+        return targets

@@ -1,0 +1,80 @@
+"""COCO's mean average precision, and the mean IoU that the CoordConv paper reports."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+
+_CONFIDENT = 0.5
+
+
+def score_detections(
+    targets: Mapping[str, np.ndarray], predictions: Mapping[str, np.ndarray]
+) -> dict[str, float]:
+    """Score a detector's `predict` against targets as its `fit` takes them.
+
+    Returns:
+        `map`, COCO's mAP@[.5:.95] at up to 100 boxes per image and class; `map50` and `map75`; and
+        `mean_iou`, of each true box with the best box of any class above 0.5 confidence.
+    """
+    from faster_coco_eval import COCO, COCOeval_faster, mask
+
+    if len(targets["labels"]) != len(predictions["labels"]):
+        raise ValueError(
+            f"There are targets for {len(targets['labels'])} images, and predictions for "
+            f"{len(predictions['labels'])}."
+        )
+    truth = coco_annotations(targets["boxes"], targets["labels"])
+    if not truth:
+        raise ValueError("mAP needs at least one true box, and these images have none.")
+    if "crowd_boxes" in targets:
+        crowds = coco_annotations(targets["crowd_boxes"], targets["crowd_labels"])
+        truth += [{**x, "iscrowd": 1, "id": len(truth) + x["id"]} for x in crowds]
+    found = coco_annotations(predictions["boxes"], predictions["labels"], predictions["confidence"])
+    shared = {
+        "images": [{"id": index + 1} for index in range(len(targets["labels"]))],
+        "categories": [{"id": index} for index in sorted({x["category_id"] for x in truth})],
+    }
+    sets = (COCO({**shared, "annotations": annotations}) for annotations in (truth, found))
+    coco = COCOeval_faster(*sets, "bbox", print_function=lambda *_: None)
+    coco.evaluate()
+    coco.accumulate()
+    precision = coco.eval["precision"][..., 0, -1]  # by IoU, recall and class; -1 for no true box
+
+    best = []
+    for row, labels in enumerate(targets["labels"]):
+        wanted = targets["boxes"][row][labels >= 0]
+        given = predictions["boxes"][row][predictions["confidence"][row] > _CONFIDENT]
+        overlaps = mask.iou(_xywh(given), _xywh(wanted), [0] * len(wanted))
+        best.extend(np.reshape(overlaps, (len(given), len(wanted))).max(axis=0, initial=0))
+    parts = {"map": precision, "map50": precision[0], "map75": precision[5]}
+    scores = {name: float(values[values >= 0].mean()) for name, values in parts.items()}
+    return {**scores, "mean_iou": float(np.mean(best))}
+
+
+def coco_annotations(
+    boxes: np.ndarray, labels: np.ndarray, confidence: np.ndarray | None = None
+) -> list[dict[str, Any]]:
+    """Return padded boxes as COCO's annotations. Images and categories count from 1."""
+    real = np.nonzero(np.asarray(labels) >= 0)
+    columns = real[0].tolist(), np.asarray(labels)[real].tolist(), _xywh(boxes[real]).tolist()
+    annotations = [
+        {
+            "id": index + 1,
+            "image_id": image + 1,
+            "category_id": int(label) + 1,
+            "bbox": box,
+            "area": box[2] * box[3],
+            "iscrowd": 0,
+        }
+        for index, (image, label, box) in enumerate(zip(*columns, strict=True))
+    ]
+    if confidence is not None:
+        for annotation, score in zip(annotations, confidence[real].tolist(), strict=True):
+            annotation["score"] = score
+    return annotations
+
+
+def _xywh(boxes: np.ndarray) -> np.ndarray:
+    boxes = np.asarray(boxes, "float64")
+    return np.concatenate([boxes[:, :2], boxes[:, 2:] - boxes[:, :2]], axis=1)

@@ -1,0 +1,65 @@
+"""The public data sets that recipes train on, from a local copy or through Keras's download."""
+
+import functools
+import os
+from dataclasses import dataclass
+from pathlib import Path
+
+import keras
+import numpy as np
+
+from keras_spatial.datasets.arrays import read_npz
+from keras_spatial.files import PathLike
+
+DATA_VARIABLE = "KERAS_SPATIAL_DATA"
+
+Labelled = tuple[np.ndarray, np.ndarray]
+
+
+@dataclass(frozen=True)
+class PublicSet:
+    """One of `keras.datasets`, by its name there and the shape of one picture."""
+
+    name: str
+    shape: tuple[int, ...]
+
+    def load(self, path: PathLike | None = None) -> tuple[Labelled, Labelled]:
+        """Return the training and the test `(images, classes)`."""
+        if path is None and (folder := os.environ.get(DATA_VARIABLE)):
+            copy = Path(folder, f"{self.name}.npz").expanduser()
+            path = copy if copy.exists() else None
+        return _load(self, Path(path).expanduser() if path else None)
+
+
+MNIST = PublicSet("mnist", (28, 28))
+CIFAR10 = PublicSet("cifar10", (32, 32, 3))
+
+
+@functools.lru_cache(maxsize=1)
+def _load(source: PublicSet, path: Path | None) -> tuple[Labelled, Labelled]:
+    if path is None:
+        try:
+            train, test = getattr(keras.datasets, source.name).load_data()
+        except Exception as error:  # Keras raises the bare class
+            raise OSError(
+                f"{source.name} could not be downloaded ({error}). Put a {source.name}.npz with "
+                f"x_train, y_train, x_test and y_test in a folder, and set {DATA_VARIABLE} to it."
+            ) from error
+    else:
+        arrays = read_npz(path)
+        train, test = (_checked(arrays, part, source.shape, path) for part in ("train", "test"))
+    return (train[0], train[1].ravel().astype("int32")), (test[0], test[1].ravel().astype("int32"))
+
+
+def _checked(
+    arrays: dict[str, np.ndarray], part: str, shape: tuple[int, ...], path: Path
+) -> Labelled:
+    images, classes = (arrays.get(f"{name}_{part}", np.empty(0)) for name in "xy")
+    if images.shape != (classes.size, *shape) or images.dtype != "uint8" or not classes.size:
+        raise ValueError(
+            f"{path} must have `x_{part}`, uint8 pictures of {shape}, and `y_{part}`, a class for "
+            f"each. Found: { {name: values.shape for name, values in arrays.items()} }"
+        )
+    if not np.isin(classes, range(10)).all():
+        raise ValueError(f"{path}: `y_{part}` must hold the classes 0 to 9.")
+    return images, classes

@@ -1,0 +1,47 @@
+"""The normalisations that the package's own layers and models use."""
+
+from typing import Any
+
+import keras
+from keras import ops
+
+from keras_spatial.common import Shape, Tensor, serializable
+from keras_spatial.ops.batch_norm import can_fuse, fused_batch_norm
+
+
+@serializable
+class BatchNorm(keras.layers.BatchNormalization):
+    """Keras's layer, several times faster in training on TensorFlow and torch."""
+
+    def __init__(self, momentum: float = 0.9, **kwargs: Any) -> None:
+        super().__init__(momentum=momentum, **kwargs)
+
+    def call(self, inputs: Tensor, training: bool | None = None, mask: Any = None) -> Tensor:
+        is_usual = self.axis == -1 and self.center and self.scale and not self.synchronized
+        is_usual = is_usual and mask is None and self.variable_dtype == "float32"
+        if not (training and self.trainable and is_usual and can_fuse(inputs)):
+            return super().call(inputs, training=training, mask=mask)
+        inputs = ops.cast(inputs, self.compute_dtype)
+        outputs, *moments = fused_batch_norm(
+            inputs, self.gamma.value, self.beta.value, self.epsilon
+        )
+        for moving, value in zip((self.moving_mean, self.moving_variance), moments, strict=True):
+            moving.assign(moving.value * self.momentum + value * (1 - self.momentum))
+        return outputs
+
+
+@serializable
+class ContextNorm(keras.layers.Layer):
+    """Layer norm over both axes of `(..., d, C)`, with a scale and an offset for each channel."""
+
+    epsilon = 1e-3
+
+    def build(self, input_shape: Shape) -> None:
+        self.gamma = self.add_weight(input_shape[-1:], "ones", name="gamma")
+        self.beta = self.add_weight(input_shape[-1:], "zeros", name="beta")
+
+    def call(self, inputs: Tensor) -> Tensor:
+        x = ops.cast(inputs, "float32")
+        x = x - ops.mean(x, axis=(-2, -1), keepdims=True)
+        x = x * ops.rsqrt(ops.mean(ops.square(x), axis=(-2, -1), keepdims=True) + self.epsilon)
+        return ops.cast(x, self.compute_dtype) * self.gamma + self.beta

@@ -1,0 +1,89 @@
+"""A residual classifier whose 3×3 convolutions are context-gated."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import keras
+from keras import layers
+
+from keras_spatial.common import ImageSize, Tensor, check_count, check_image_size, serializable
+from keras_spatial.layers import CGC, ScalePixels
+from keras_spatial.layers.normalization import BatchNorm
+from keras_spatial.models.base import builder, classifier_head
+from keras_spatial.models.image_model import ImageModel
+from keras_spatial.models.stacks import LAST
+
+
+@builder
+def cgc_resnet(
+    *,
+    labels: Sequence[str] | None = None,
+    num_classes: int | None = None,
+    depth: int = 14,
+    width: int = 32,
+    gated: bool = True,
+    image_size: ImageSize = 32,
+    backbone: keras.Model | None = None,
+) -> "Classifier":
+    """Build a classifier of `(B, H, W, 3)` images of any size, compiled for `fit`.
+
+    The trunk is the ResNet for small pictures: a stem, and three stages of residual blocks, each
+    stage at half the size and twice the width of the one before.
+
+    Args:
+        labels: The classes' names, in order.
+        num_classes: In place of `labels`, how many classes there are.
+        depth: Layers, with the stem and the head: 8, 14, 20 and so on.
+        width: The first stage's channels.
+        gated: If False, the same network with plain convolutions.
+        image_size: What the shell crops picture files to. `fit` sets it to its images' size.
+        backbone: In place of the trunk, a model from 0-255 images to a channels-last feature map.
+    """
+    check_image_size(image_size)
+    image = keras.Input(
+        (None, None, 3) if backbone is None else backbone.input_shape[1:], name="image"
+    )
+    maps = (
+        _trunk(depth, width, gated)(image) if backbone is None else backbone(ScalePixels()(image))
+    )
+    features = layers.GlobalAveragePooling2D(name="pool", **LAST)(maps)
+    return Classifier(image, classifier_head(features, labels), name="cgc_resnet")
+
+
+def _trunk(depth: int, width: int, gated: bool) -> keras.Model:
+    if check_count("depth", depth, 8) % 6 != 2:
+        raise ValueError(f"`depth` must be 6n + 2: 8, 14, 20 and so on. Received: depth={depth}")
+    wide = CGC if gated else layers.Conv2D
+
+    def normed(x: Tensor, cls: type, filters: int, size: int, strides: int, name: str) -> Tensor:
+        x = cls(filters, size, strides, "same", use_bias=False, name=f"{name}_conv", **LAST)(x)
+        return BatchNorm(name=f"{name}_norm")(x)
+
+    image = keras.Input((None, None, 3), name="image")
+    x = ScalePixels(1 / 64, -2.0, name="scale")(image)
+    x = normed(x, layers.Conv2D, check_count("width", width), 3, 1, "stem")
+    x = layers.ReLU(name="stem_relu")(x)
+    for stage in range(3):
+        for block in range(depth // 6):
+            name, filters = f"stage{stage}_block{block}", width * 2**stage
+            strides = 2 if stage and not block else 1
+            y = layers.ReLU(name=f"{name}_a_relu")(
+                normed(x, wide, filters, 3, strides, f"{name}_a")
+            )
+            y = normed(y, wide, filters, 3, 1, f"{name}_b")
+            if strides > 1:
+                x = normed(x, layers.Conv2D, filters, 1, strides, f"{name}_shortcut")
+            x = layers.ReLU(name=f"{name}_relu")(layers.Add(name=f"{name}_add")([x, y]))
+    return keras.Model(image, x, name="backbone")
+
+
+@serializable
+class Classifier(ImageModel):
+    """A trunk, an average over its map, and a head."""
+
+    def compile_default(self, learning_rate: Any = 1e-3) -> None:
+        self.compile(
+            keras.optimizers.AdamW(learning_rate, weight_decay=0.05),
+            loss="sparse_categorical_crossentropy",
+            metrics=[keras.metrics.SparseCategoricalAccuracy(name="accuracy")],
+        )

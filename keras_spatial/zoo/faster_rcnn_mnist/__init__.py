@@ -1,0 +1,1 @@
+"""Faster R-CNN with CoordConv on scattered MNIST."""
