@@ -180,6 +180,6 @@ def test_batch_norm_trains_as_keras_does(shape):
         randomise(model)
         model.compile(keras.optimizers.SGD(1.0), "mse")
         model.train_on_batch(3 * normal(*shape) + 1, normal(*shape, seed=1))
-        results.append(model.get_weights())
+        results.append([*model.get_weights(), model.predict_on_batch(normal(*shape))])
     for ours, expected in zip(*results, strict=True):
         assert_close(ours, expected)

@@ -191,6 +191,7 @@ def test_overlapping_splits_are_named(tmp_path):
         ({"z.txt": ROW}, r"z\.txt has boxes for 'z'"),
         ({"a.txt": f"\n{ROW} 0.9"}, r"a\.txt, line 2: .*confidence"),
         ({"a.txt": "0 0.3 0.5"}, r"a\.txt, line 1: expected"),
+        ({"a.txt": "100," * 500 + "x"}, r"a\.txt, line 1: .* must be numbers"),
         ({"a.txt": "0 8 10 32 20"}, r"a\.txt, line 1: .*not pixels"),
         ({"a.txt": "3" + ROW[1:], "classes.txt": "cat"}, r"a\.txt, line 1: the class 3"),
         ({"a.txt": ROW, "a.xml": voc(("x", BOX))}, "more than one format"),

@@ -123,6 +123,8 @@ class SpatialModel(keras.Model):
         self.check_targets(x, y)
         if _is_reader(x) and self._has_only_numbers_for(x.labels):
             self.blueprint = replace(self.blueprint, labels=list(x.labels))
+        if "validation_data" in kwargs:
+            kwargs["validation_data"] = self._with_own_labels(kwargs["validation_data"])
         return super().fit(self._with_own_labels(x), y, *args, **kwargs)
 
     def evaluate(self, x: Any = None, y: Any = None, *args: Any, **kwargs: Any) -> Any:

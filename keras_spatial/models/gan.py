@@ -37,7 +37,7 @@ def coordconv_gan(
         image_size: One number, or `(height, width)`.
         latent_dim: The length of a latent.
         width: Channels of the hidden layers.
-        parts: If 0, the generator is transposed convolutions, which suit photos. Otherwise it
+        parts: If 0, the generator is transposed convolutions. Otherwise it
             paints this many patches, each a quarter of the image's side, and moves them over
             black. A part takes an equal share of the latent: two numbers for its place, and the
             rest, which are -1 or 1, for its looks.

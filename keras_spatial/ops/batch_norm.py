@@ -1,4 +1,4 @@
-"""Batch normalisation's training step as one kernel, on the backends that do not fuse it."""
+"""Batch normalisation as one kernel, on the backends that do not fuse it."""
 
 import keras
 
@@ -27,3 +27,19 @@ def fused_batch_norm(
     y, mean, unbiased = tf.compat.v1.nn.fused_batch_norm(x, gamma, beta, epsilon=epsilon)
     count = tf.cast(tf.reduce_prod(tf.shape(x)[:-1]), unbiased.dtype)
     return y, tf.stop_gradient(mean), tf.stop_gradient(unbiased) * (1 - 1 / count)
+
+
+def fused_scaling(
+    x: Tensor, gamma: Tensor, beta: Tensor, mean: Tensor, variance: Tensor, epsilon: float
+) -> Tensor:
+    """Normalise the last axis with known statistics."""
+    if keras.backend.backend() == "torch":
+        import torch
+
+        normalise = torch.nn.functional.batch_norm
+        return normalise(x.movedim(-1, 1), mean, variance, gamma, beta, eps=epsilon).movedim(1, -1)
+
+    import tensorflow as tf
+
+    options = {"epsilon": epsilon, "is_training": False}
+    return tf.compat.v1.nn.fused_batch_norm(x, gamma, beta, mean, variance, **options)[0]

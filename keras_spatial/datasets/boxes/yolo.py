@@ -19,8 +19,7 @@ from keras_spatial.datasets.boxes.annotations import (
 
 _NAME_FILES = ("classes.txt", "labels.txt", "names.txt", "classes.labels", "_darknet.labels")
 _MAX_UNNAMED_CLASSES = 10_000
-_NUMBER = r"[-+]?(?:\d+[.,]?\d*|\.\d+)(?:[eE][-+]?\d+)?"
-_ROW = re.compile(rf"(.+?)((?:[\s;,]+{_NUMBER}){{4,}})[\s;,]*")
+_NUMBER = re.compile(r"[-+]?(\d+([.,]\d*)?|\.\d+)([eE][-+]?\d+)?")
 
 
 def read_yolo(folder: Folder) -> Collection:
@@ -96,16 +95,17 @@ def _refuse_disagreement(names: dict[Path, Any]) -> None:
 
 
 def _box(line: str, where: str, names: dict[int, str], has_points: bool) -> Box:
-    if not (row := _ROW.fullmatch(line)):
-        raise ValueError(f"{where}: expected `class x y width height`. Found: {line[:80]!r}")
-    # A comma between digits is a decimal one, unless the row has decimal points.
-    fields = re.findall(r"[^\s;,]+" if "." in row[2] else r"[^\s;]*[^\s;,]", row[2].lstrip(","))
-    numbers = to_numbers(fields, f"{where}: the values after the class")
+    # A comma between digits is a decimal one, if the row has other separators and no points.
+    fields = re.findall(r"[^\s;]*[^\s;,]", line)
+    if "." in line or len(fields) < 5:
+        fields = re.findall(r"[^\s;,]+", line)
+    words = next((n for n in range(1, len(fields)) if _NUMBER.fullmatch(fields[n])), len(fields))
+    numbers = to_numbers(fields[words:], f"{where}: the values after the class")
     numbers = numbers[:4] if has_points else numbers
     if len(numbers) % 2 or len(numbers) < 4:
         raise ValueError(
             f"{where}: expected a class, then the 4 numbers of a box or a polygon's points. "
-            f"Found: {len(numbers)} numbers. Remove any confidence column."
+            f"Found: {len(numbers)} numbers. Mend it, or remove any confidence column."
         )
     if max(numbers) > 1.5:
         raise ValueError(
@@ -117,11 +117,11 @@ def _box(line: str, where: str, names: dict[int, str], has_points: bool) -> Box:
         numbers = x - width / 2, y - height / 2, x + width / 2, y + height / 2
     else:
         numbers = min(numbers[::2]), min(numbers[1::2]), max(numbers[::2]), max(numbers[1::2])
-    return Box(_class_name(row[1].strip(" \t\"'"), where, names), numbers)
+    return Box(_class_name(" ".join(fields[:words]).strip("\"'"), where, names), numbers)
 
 
 def _class_name(field: str, where: str, names: dict[int, str]) -> str:
-    if re.fullmatch(_NUMBER, field):
+    if _NUMBER.fullmatch(field):
         (index,) = to_numbers([field], where)
         if index in (names or range(_MAX_UNNAMED_CLASSES)):
             return names.get(int(index), str(int(index)))
