@@ -1,7 +1,7 @@
 """`faster_rcnn` beside torchvision's, which must be installed.
 
 python benchmarks/faster_rcnn.py           # throughput
-python benchmarks/faster_rcnn.py --race    # time to mAP@0.5 of 0.95
+python benchmarks/faster_rcnn.py --race    # also the time to mAP@0.5 of 0.95
 """
 
 import itertools
@@ -82,10 +82,7 @@ def throughput(ours: keras.Model, trained: Peer, session: onnxruntime.InferenceS
 
 if __name__ == "__main__":
     print(keras.backend.backend())
-    if "--race" in sys.argv:
-        trained_pair(goal=0.95)
-    else:
-        ours, peer = trained_pair(goal=0.3)
-        with tempfile.TemporaryDirectory() as folder:
-            session = onnxruntime.InferenceSession(ks.export.to_onnx(ours, Path(folder, "a.onnx")))
-        throughput(ours, peer, session)
+    ours, peer = trained_pair(goal=0.95 if "--race" in sys.argv else 0.3)
+    with tempfile.TemporaryDirectory() as folder:
+        session = onnxruntime.InferenceSession(ks.export.to_onnx(ours, Path(folder, "a.onnx")))
+    throughput(ours, peer, session)

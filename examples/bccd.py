@@ -11,7 +11,7 @@ from keras_spatial.recipes import warmup_cosine
 
 parser = argparse.ArgumentParser(description=__doc__)
 parser.add_argument("data", type=Path)
-parser.add_argument("--epochs", type=int, default=40)
+parser.add_argument("--epochs", type=int, default=25)
 parser.add_argument("--out", type=Path, default=Path("runs/bccd"))
 parser.add_argument("--tune", action="store_true", help="train on train, and score on val")
 options = parser.parse_args()

@@ -138,5 +138,9 @@ class Detections(keras.layers.Layer):
 
 def _has_contrast(images: Tensor) -> Tensor:
     """False for a picture of one colour, in which a network may still see the frame's corners."""
-    values = merge_axes(images, 1, 4)
-    return ops.max(ops.abs(values[:, 3:] - values[:, :-3]), axis=1) > 0
+    rows = merge_axes(images, 2, 4)  # long rows reduce many times faster than three channels do
+    shape = -1, ops.shape(images)[2], 3
+    high, low = (
+        most(ops.reshape(most(rows, axis=1), shape), axis=1) for most in (ops.max, ops.min)
+    )
+    return ops.max(high - low, axis=1) > 0

@@ -1,0 +1,1 @@
+"""A context-gated ResNet for CIFAR-10."""
