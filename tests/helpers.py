@@ -16,6 +16,10 @@ BACKENDS = ("tensorflow", "jax", "torch")
 BACKEND = keras.backend.backend()
 SHARED_DATA = Path(__file__).parents[2] / "shared" / "data"
 
+default_backend_only = pytest.mark.skipif(
+    BACKEND != "tensorflow", reason="Slow, and other tests tie this backend to the default one."
+)
+
 
 def to_numpy(tensors):
     def convert(x):

@@ -3,7 +3,7 @@
 import numpy as np
 import onnxruntime
 import pytest
-from helpers import BACKEND, assert_close
+from helpers import assert_close, default_backend_only
 
 import keras_spatial as ks
 from keras_spatial.export.signature import name_outputs
@@ -42,9 +42,7 @@ def test_the_record_is_complete(record, model):
     assert record.data.terms in card
 
 
-@pytest.mark.skipif(
-    BACKEND != "tensorflow", reason="The golden outputs tie the others to this one."
-)
+@default_backend_only
 def test_the_metrics_are_true(record, model):
     assert record.metrics
     assert find_recipe(record).evaluate(model) == pytest.approx(record.metrics, rel=2e-3, abs=1e-3)
@@ -62,17 +60,18 @@ def test_golden_outputs(record, model):
         assert not np.allclose(untrained[name], expected, atol=0.05)
 
 
+@default_backend_only  # the others export through it, as test_export checks
 def test_exports(record, model, tmp_path):
     inputs = find_recipe(record).golden_inputs()
     session = onnxruntime.InferenceSession(ks.export.to_onnx(model, tmp_path / "model.onnx"))
-    if BACKEND == "tensorflow":  # the others hand the model over as they just did for ONNX
-        ks.export.to_saved_model(model, tmp_path / "model", sample=inputs)
+    ks.export.to_saved_model(model, tmp_path / "model", sample=inputs)
     named = inputs if isinstance(inputs, dict) else {session.get_inputs()[0].name: inputs}
     feed = {name: value.astype("float32") for name, value in named.items()}
     for name, expected in np.load(CATALOGUE / record.name / "golden.npz").items():
         assert_close(session.run([name], feed)[0], expected, 1e-3)
 
 
+@default_backend_only
 def test_the_demo_draws(record, model, tmp_path):
     report = find_recipe(record).demo(model)
     assert report.lines

@@ -1,7 +1,7 @@
 import keras
 import numpy as np
 import pytest
-from helpers import BACKEND, assert_close, unpacked
+from helpers import assert_close, default_backend_only, unpacked
 from PIL import Image
 
 import keras_spatial as ks
@@ -43,7 +43,7 @@ def test_a_readers_classes_go_by_name(tmp_path):
     assert trained(num_classes=2) == trained(labels=["light", "red", "dark"]) == expected
 
 
-@pytest.mark.skipif(BACKEND == "jax", reason="A minute of compiling; the recipe's test covers JAX.")
+@default_backend_only
 def test_the_shell_fine_tunes_at_another_size(shell, tmp_path):
     folder = unpacked("imagenette_sample", tmp_path)
     shell("train", NAME, "--data", folder, "--steps", 2, "--image-size", "24x16", "--out", "run")

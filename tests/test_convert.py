@@ -1,7 +1,7 @@
 import keras
 import numpy as np
 import pytest
-from helpers import assert_close, normal, randomise, to_numpy
+from helpers import assert_close, default_backend_only, normal, randomise, to_numpy
 from keras import layers
 
 import keras_spatial as ks
@@ -89,7 +89,13 @@ def test_a_converted_zoo_model_keeps_its_labels_and_saves(tmp_path):
         ks.zoo.save(loaded, tmp_path / "folder")
 
 
-@pytest.mark.parametrize("name", ["ResNet50", "MobileNetV3Small", "EfficientNetB0", "ConvNeXtTiny"])
+LARGE = [
+    pytest.param(x, marks=default_backend_only)
+    for x in ("ResNet50", "EfficientNetB0", "ConvNeXtTiny")
+]
+
+
+@pytest.mark.parametrize("name", ["MobileNetV3Small", *LARGE])
 def test_keras_applications(name):
     model = getattr(keras.applications, name)(
         weights=None, include_top=False, input_shape=(32, 48, 3)

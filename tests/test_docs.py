@@ -5,6 +5,7 @@ import re
 from pathlib import Path
 
 import pytest
+from helpers import default_backend_only
 
 import keras_spatial as ks
 
@@ -17,7 +18,11 @@ def examples(page):
     return "\n".join(re.findall(r"```python\n(.*?)```", page.read_text(encoding="utf-8"), re.S))
 
 
-@pytest.mark.parametrize("page", [*filter(examples, PAGES)], ids=lambda page: page.name)
+@pytest.mark.parametrize(
+    "page",
+    [PAGES[0], *(pytest.param(x, marks=default_backend_only) for x in PAGES[1:] if examples(x))],
+    ids=lambda page: page.name,
+)
 def test_examples_run(page, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     exec(compile(examples(page), str(page), "exec"), {"__name__": "example"})

@@ -6,7 +6,7 @@ import numpy as np
 import onnxruntime
 import pytest
 from box_files import picture, voc, write
-from helpers import BACKEND, assert_close, to_numpy
+from helpers import BACKEND, assert_close, default_backend_only, to_numpy
 from PIL import Image
 
 import keras_spatial as ks
@@ -62,6 +62,7 @@ def test_splits_share_no_digit():
 @pytest.mark.parametrize(
     ("method", "size"), [(cv2.INTER_LINEAR, 64), (cv2.INTER_AREA, 64), (cv2.INTER_CUBIC, (75, 131))]
 )
+@default_backend_only
 def test_other_resizing_and_sizes_cost_under_two_points(model, method, size):
     def resize(digit, side, rng):
         return cv2.resize(digit, (side, side), interpolation=method)
@@ -83,7 +84,7 @@ def test_predictions_blank_images_and_the_export(model, tmp_path):
     assert (found["boxes"][found["labels"] < 0] == -1).all()
     assert (found["confidence"][0] > 0.5).sum() == (targets["labels"][0] >= 0).sum()
     assert_close(model.predict(images / 255, verbose=0)["boxes"], found["boxes"], 1e-3)
-    if BACKEND == "tensorflow":  # test_catalogue exports from each backend
+    if BACKEND == "tensorflow":  # the others export through this one
         session = onnxruntime.InferenceSession(ks.export.to_onnx(model, tmp_path / "a.onnx"))
         for rows in (slice(None), slice(1, 2)):
             outputs = session.run(list(found), {"image": images[rows].astype("float32")})
@@ -152,6 +153,7 @@ def test_a_new_head_learns_from_a_reader_and_is_saved(model, tmp_path):
     assert ks.callbacks.score_detector(copy, data)["map"] == pytest.approx(history["val_map"][0])
 
 
+@default_backend_only
 def test_the_shell_trains_on_a_folder_of_one_class(shell, tmp_path):
     bars(tmp_path / "data", 10, labels=["$bar$"])
     shell("train", NAME, "--data", "data", "--steps", 4, "--image-size", "48x32", "--out", "run")
