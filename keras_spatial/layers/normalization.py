@@ -21,10 +21,8 @@ class BatchNorm(keras.layers.BatchNormalization):
         is_usual = is_usual and mask is None and self.variable_dtype == "float32"
         if not (is_usual and can_fuse(inputs)):
             return super().call(inputs, training=training, mask=mask)
-        inputs, statistics = (
-            ops.cast(inputs, self.compute_dtype),
-            (self.moving_mean, self.moving_variance),
-        )
+        inputs = ops.cast(inputs, self.compute_dtype)
+        statistics = self.moving_mean, self.moving_variance
         gamma, beta, mean, variance = (x.value for x in (self.gamma, self.beta, *statistics))
         if not (training and self.trainable):
             return fused_scaling(inputs, gamma, beta, mean, variance, self.epsilon)

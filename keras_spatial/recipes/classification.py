@@ -67,7 +67,7 @@ def _read_classes(path: Path, size: tuple[int, int]) -> ImageBatches:
     data = datasets.read_images(path, size, shuffle=False, progress=track)
     if not data.labels:
         raise ValueError(f"Every picture in {path} must be in a folder named after its class.")
-    if splits := {"train", "val", "valid", "test"} & {*map(str.lower, data.labels)} - {"train"}:
+    if splits := {"val", "valid", "test"} & {*map(str.lower, data.labels)}:  # a train is a thing
         raise ValueError(
             f"{path} has a folder '{min(splits)}', which looks like a split and not a class. "
             "Give the folder that holds the class folders."

@@ -72,10 +72,13 @@ def faster_rcnn(
     """
     check_image_size(image_size)
     trunk = small_backbone(width, coordinates) if backbone is None else backbone
-    strides = sorted(find_strides(trunk))
+    output_strides = find_strides(trunk)
+    strides = sorted(output_strides)
     anchors = Anchors(strides, anchor_sizes, anchor_ratios, name=f"{HEAD_PREFIX}_anchors")
-    image = keras.Input((*trunk.inputs[0].shape[1:3], 3), name="image")
-    network = first_stage(image, trunk, backbone is None, width, anchors.per_cell, coordinates)
+    network = first_stage(
+        trunk, output_strides, backbone is None, width, anchors.per_cell, coordinates
+    )
+    image = keras.Input(network.input.shape[1:], name="image")
     first = network(image)
 
     count = None if num_proposals is None else check_count("num_proposals", num_proposals, 4)

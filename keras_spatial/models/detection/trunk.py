@@ -53,16 +53,21 @@ def find_strides(backbone: keras.Model) -> list[int]:
 
 
 def first_stage(
-    image: Tensor, backbone: keras.Model, own: bool, width: int, anchors: int, coordinates: bool
+    backbone: keras.Model,
+    strides: list[int],
+    own: bool,
+    width: int,
+    anchors: int,
+    coordinates: bool,
 ) -> keras.Model:
     """Return a model from images to lists, finest first, of `maps`, `objectness` and `offsets`.
 
     Args:
+        strides: From `find_strides`.
         own: Whether this is `small_backbone`, which scales its input and has `width` channels.
         anchors: How many there are in each cell.
     """
-    x = image = keras.Input(image.shape[1:], name="image")
-    strides = find_strides(backbone)
+    x = image = keras.Input((*backbone.inputs[0].shape[1:3], 3), name="image")
     if None in image.shape[1:]:
         x = PadToMultiple(max(16, *strides), name="pad")(x)
     maps = tree.flatten(backbone(x if own else ScalePixels(name="scale")(x)))
