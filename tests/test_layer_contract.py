@@ -42,7 +42,17 @@ class Case:
 
 
 SMALL = {"g_units": (8, 6), "f_units": (5, 3)}
+
+
+class CFNCase(Case):
+    def make(self, **more):
+        trunk = keras.layers.Conv1D(2, 2, name="trunk", dtype=more.get("dtype"))
+        return super().make(trunk=trunk, **more)
+
+
+PUZZLES = {"permutations": [[0, 1, 2], [1, 2, 0], [1, 0, 2]], "tile_units": 6, "head_units": (8,)}
 CASES = [
+    CFNCase(layers.CFN, {**PUZZLES, "head": "concatenate"}, [(3, 4, 2)], (3,), "dropped"),
     Case(layers.AddCoords, {}, [(5, 2)], (5, 3), "kept"),
     Case(layers.AddCoords, {"with_r": True}, [(3, 5, 2)], (3, 5, 5), "kept"),
     Case(layers.AddCoords, {"data_format": "channels_first"}, [(2, 3, 4, 5)], (5, 3, 4, 5), "kept"),

@@ -2,8 +2,10 @@
 
 from collections.abc import Iterable, Sequence
 
+_NEW_HEAD = "For a new head, load the model with `labels=data.labels`."
 
-def indices_in(labels: Sequence[str], names: Iterable[str]) -> dict[str, int]:
+
+def indices_in(labels: Sequence[str], names: Iterable[str], fix: str = _NEW_HEAD) -> dict[str, int]:
     """Return each name's place in `labels`. Letter case counts only where it tells two apart."""
     exact = {label: index for index, label in enumerate(labels)}
     loose = {label.casefold(): index for label, index in exact.items()}
@@ -11,6 +13,6 @@ def indices_in(labels: Sequence[str], names: Iterable[str]) -> dict[str, int]:
     if unknown := sorted(name for name, index in found.items() if index < 0):
         raise ValueError(
             f"The data has the classes {unknown[:20]}, which are not among {list(labels[:20])}. "
-            "For a new head, load the model with `labels=data.labels`."
+            + fix
         )
     return found

@@ -104,19 +104,17 @@ def read_images(
     folder = Path(path).expanduser()
     size, batch_size = check_image_size(image_size), check_count("batch_size", batch_size)
     files = find_pictures(folder)
-    images = _decode_all(files, size, background, progress)
+    images = decode_all(files, size, progress, crop=True, background=background)
     parts = [file.relative_to(folder).parts for file in files]
     class_names = [part[0] for part in parts] if min(map(len, parts)) > 1 else None
     rng = np.random.default_rng(seed) if shuffle else None
     return ImageBatches(files, images, class_names, batch_size, rng)
 
 
-def _decode_all(
-    files: list[Path],
-    size: tuple[int, int],
-    background: str,
-    progress: Progress,
+def decode_all(
+    files: list[Path], size: tuple[int, int], progress: Progress, **options: Any
 ) -> np.ndarray:
+    """Return the pictures, mapped from a temporary file. `options` are those of `read_image`."""
     shape = (len(files), *size, 3)
     if math.prod(shape) > shutil.disk_usage(tempfile.gettempdir()).free:
         raise OSError(
@@ -124,7 +122,7 @@ def _decode_all(
             f"{tempfile.gettempdir()}, which has less. Set TMPDIR, or use a smaller `image_size`."
         )
 
-    decode = functools.partial(read_image, image_size=size, crop=True, background=background)
+    decode = functools.partial(read_image, image_size=size, **options)
     with tempfile.TemporaryFile() as cache:
         for image in read_each(decode, files, progress):
             cache.write(image.tobytes())

@@ -25,10 +25,7 @@ class PublicSet:
 
     def load(self, path: PathLike | None = None) -> tuple[Labelled, Labelled]:
         """Return the training and the test `(images, classes)`."""
-        if path is None and (folder := os.environ.get(DATA_VARIABLE)):
-            copy = Path(folder, f"{self.name}.npz").expanduser()
-            path = copy if copy.exists() else None
-        return _load(self, Path(path).expanduser() if path else None)
+        return _load(self, Path(path).expanduser() if path else _local_copy(f"{self.name}.npz"))
 
 
 MNIST = PublicSet("mnist", (28, 28))
@@ -63,3 +60,39 @@ def _checked(
     if not np.isin(classes, range(10)).all():
         raise ValueError(f"{path}: `y_{part}` must hold the classes 0 to 9.")
     return images, classes
+
+
+@dataclass(frozen=True)
+class PublicFolder:
+    """A set that is published as an archive, and the folder in it that holds the data."""
+
+    name: str
+    url: str
+    folder: str
+
+    def find(self) -> Path:
+        """Return the local copy, or else the download."""
+        if copy := _local_copy(self.name):
+            return copy
+        try:
+            return Path(keras.utils.get_file(origin=self.url, extract=True), self.folder)
+        except Exception as error:  # Keras raises the bare class
+            raise OSError(
+                f"{self.name} could not be downloaded ({error}). Unpack {self.url}, name its "
+                f"folder '{self.name}', and set {DATA_VARIABLE} to the folder above that."
+            ) from error
+
+
+IMAGENETTE = PublicFolder(
+    "imagenette",
+    "https://s3.amazonaws.com/fast-ai-imageclas/imagenette2-160.tgz",
+    "imagenette2-160",
+)
+BABI = PublicFolder(
+    "babi", "https://s3.amazonaws.com/text-datasets/babi_tasks_1-20_v1-2.tar.gz", "tasks_1-20_v1-2"
+)
+
+
+def _local_copy(name: str) -> Path | None:
+    copy = Path(os.environ.get(DATA_VARIABLE, ""), name).expanduser()
+    return copy if os.environ.get(DATA_VARIABLE) and copy.exists() else None

@@ -49,13 +49,7 @@ class Scenes:
     def random(cls, count: int, seed: Seed = None) -> "Scenes":
         """Draw scenes whose shapes are wholly inside, with centres at least 10 pixels apart."""
         rng = np.random.default_rng(seed)
-        centres = np.zeros((check_count("count", count), len(COLOURS), 2), "int64")
-        for placed in range(len(COLOURS)):
-            redo = np.arange(count)
-            while len(redo):
-                centres[redo, placed] = rng.integers(HALF_WIDTH, SIZE - HALF_WIDTH, (len(redo), 2))
-                offsets = centres[redo, :placed] - centres[redo, placed, None]
-                redo = redo[((offsets**2).sum(-1) < (2 * HALF_WIDTH) ** 2).any(-1)]
+        centres = scatter(check_count("count", count), len(COLOURS), rng)
         return cls(centres, rng.random(centres.shape[:2]) < 0.5)
 
     def __len__(self) -> int:
@@ -94,21 +88,39 @@ class Scenes:
             steps = np.arange(-HALF_WIDTH, HALF_WIDTH + 1)
             disc = steps[:, None] ** 2 + steps**2 <= HALF_WIDTH**2
             sprites = disc | ~self.is_circle[..., None, None]
-        side = sprites.shape[-1]
-        canvas = np.full((len(self), SIZE + side, SIZE + side, 3), 255, "uint8")
-        windows = np.lib.stride_tricks.sliding_window_view(
-            canvas, (side, side, 3), axis=(1, 2, 3), writeable=True
-        )
-        for index, colour in enumerate(np.array(list(COLOURS.values()), "float32")):
-            x, y = self.centres[:, index].T
-            place = (np.arange(len(self)), y, x, 0)
-            behind = windows[place]
-            windows[place] = np.rint(behind + sprites[:, index, ..., None] * (colour - behind))
-        inside = slice(side // 2, side // 2 + SIZE)
-        return np.ascontiguousarray(canvas[:, inside, inside])
+        return paint(self.centres, np.array([list(COLOURS.values())]), sprites)
 
     def _squared_distances(self) -> np.ndarray:
         return ((self.centres[:, :, None] - self.centres[:, None, :]) ** 2).sum(-1)
+
+
+def scatter(scenes: int, objects: int, rng: np.random.Generator) -> np.ndarray:
+    """Return `(scenes, objects, 2)` centres, at least an object's width apart."""
+    centres = np.zeros((scenes, objects, 2), "int64")
+    for placed in range(objects):
+        redo = np.arange(scenes)
+        while len(redo):
+            centres[redo, placed] = rng.integers(HALF_WIDTH, SIZE - HALF_WIDTH, (len(redo), 2))
+            offsets = centres[redo, :placed] - centres[redo, placed, None]
+            redo = redo[((offsets**2).sum(-1) < (2 * HALF_WIDTH) ** 2).any(-1)]
+    return centres
+
+
+def paint(centres: np.ndarray, colours: np.ndarray, sprites: np.ndarray) -> np.ndarray:
+    """Draw `(scenes, objects, k, k)` opacities on white, in `(scenes or 1, objects, 3)` colours."""
+    side, colours = sprites.shape[-1], colours.astype("float32")[:, :, None, None]
+    canvas = np.full((len(centres), SIZE + side, SIZE + side, 3), 255, "uint8")
+    windows = np.lib.stride_tricks.sliding_window_view(
+        canvas, (side, side, 3), axis=(1, 2, 3), writeable=True
+    )
+    for index in range(centres.shape[1]):
+        x, y = centres[:, index].T
+        place = (np.arange(len(centres)), y, x, 0)
+        behind = windows[place]
+        change = sprites[:, index, ..., None] * (colours[:, index] - behind)
+        windows[place] = np.rint(behind + change)
+    inside = slice(side // 2, side // 2 + SIZE)
+    return np.ascontiguousarray(canvas[:, inside, inside])
 
 
 def sort_of_clevr(

@@ -7,7 +7,13 @@ import keras
 import numpy as np
 from keras import tree
 
-from keras_spatial.export.signature import Arrays, name_outputs, named_inputs, pack_inputs
+from keras_spatial.export.signature import (
+    Arrays,
+    name_outputs,
+    named_inputs,
+    pack_inputs,
+    word_lists,
+)
 from keras_spatial.files import PathLike, staged_file, staged_folder
 
 _BATCH_SIZES = (1, 3)
@@ -23,7 +29,8 @@ def to_onnx(model: keras.Model, path: PathLike, *, sample: Any = None) -> Path:
     """Write an ONNX file with a free batch size, and the labels as JSON in its metadata.
 
     The file is run at two batch sizes and compared with `predict`. If that fails, `ExportError` is
-    raised and `path` is left as it was.
+    raised and `path` is left as it was. A model that reads words also gets `NAME.vocabulary.json`
+    and `NAME.labels.json` beside it.
 
     Args:
         model: A Functional or Sequential model.
@@ -32,14 +39,18 @@ def to_onnx(model: keras.Model, path: PathLike, *, sample: Any = None) -> Path:
     """
     with staged_file(path) as staged:
         _export(model, "onnx", staged, sample)
+    if "vocabulary" in (lists := word_lists(model)):
+        for name, text in lists.items():
+            with staged_file(Path(path).with_suffix(f".{name}.json")) as staged:
+                staged.write_text(text, encoding="utf-8")
     return Path(path)
 
 
 def to_saved_model(model: keras.Model, path: PathLike, *, sample: Any = None) -> Path:
     """Write a SavedModel folder, with the labels in `assets.extra/labels.json`.
 
-    Its `serving_default` signature has the names that `to_onnx` gives. The arguments and the check
-    are those of `to_onnx` too.
+    A `vocabulary.json` lies beside them if the model reads words. The `serving_default` signature
+    has the names that `to_onnx` gives. The arguments and the check are those of `to_onnx` too.
     """
     with staged_folder(path, marker="saved_model.pb") as staged:
         _export(model, "saved_model", staged, sample)
@@ -77,13 +88,16 @@ def _export(model: keras.Model, kind: str, path: Path, sample: Any) -> None:
 
 
 def _random_inputs(model: keras.Model, batch: int, free_size: int) -> Arrays:
-    """Pixels for inputs with two or more spatial axes, and values in 0-1 for the others."""
+    """Pixels for inputs with two or more spatial axes, any of the model's tokens for words, and
+    values in 0-1 for the others."""
     rng = np.random.default_rng(batch)
     inputs = {}
     for name, x in named_inputs(model).items():
         values = rng.random((batch, *(size or free_size for size in x.shape[1:])))
         if values.ndim >= 4:
             values *= 255
+        elif "int" in x.dtype and (words := getattr(model, "vocabulary", None)):
+            values *= len(words) - 1
         inputs[name] = (values if "float" in x.dtype else values.round()).astype(x.dtype)
     return inputs
 

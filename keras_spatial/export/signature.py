@@ -1,5 +1,6 @@
 """The names of a model's inputs and outputs, which are the same in every format."""
 
+import json
 from collections.abc import Mapping
 from typing import Any, TypeAlias
 
@@ -28,6 +29,12 @@ def name_outputs(model: keras.Model, outputs: Any) -> dict[str, Tensor]:
     """Name what the model returned: by its dictionary keys, or else by its last layers."""
     layers = [model.layers[-1].name] if isinstance(model, keras.Sequential) else model.output_names
     return dict(zip(_names(outputs, layers), tree.flatten(outputs), strict=True))
+
+
+def word_lists(model: keras.Model) -> dict[str, str]:
+    """Return as JSON the model's `labels` and `vocabulary`, if it has them."""
+    lists = {name: getattr(model, name, None) for name in ("labels", "vocabulary")}
+    return {name: json.dumps(list(words)) for name, words in lists.items() if words}
 
 
 def _structure(model: keras.Model) -> Any:

@@ -15,7 +15,13 @@ import numpy as np
 import tensorflow as tf
 
 from keras_spatial.common import Tensor
-from keras_spatial.export.signature import Arrays, name_outputs, named_inputs, pack_inputs
+from keras_spatial.export.signature import (
+    Arrays,
+    name_outputs,
+    named_inputs,
+    pack_inputs,
+    word_lists,
+)
 
 _ONNX_OPSET = 18
 
@@ -36,8 +42,7 @@ def _write_onnx(model: keras.Model, path: Path) -> Callable[[Arrays], Arrays]:
     for value in (*proto.graph.input, *proto.graph.output):
         for batch_axis in value.type.tensor_type.shape.dim[:1]:
             batch_axis.dim_param = "batch"
-    if labels := _labels_json(model):
-        onnx.helper.set_model_props(proto, {"labels": labels})
+    onnx.helper.set_model_props(proto, word_lists(model))
     path.write_bytes(proto.SerializeToString())
 
     session = onnxruntime.InferenceSession(path, providers=["CPUExecutionProvider"])
@@ -50,9 +55,9 @@ def _write_saved_model(model: keras.Model, path: Path) -> Callable[[Arrays], Arr
     archive.track(model)
     archive.add_endpoint("serve", *_serving_function(model))
     archive.write_out(str(path), verbose=False)
-    if labels := _labels_json(model):
-        (path / "assets.extra").mkdir()
-        (path / "assets.extra" / "labels.json").write_text(labels, encoding="utf-8")
+    for name, text in word_lists(model).items():
+        (path / "assets.extra").mkdir(exist_ok=True)
+        (path / "assets.extra" / f"{name}.json").write_text(text, encoding="utf-8")
 
     loaded = tf.saved_model.load(str(path))
 
@@ -72,11 +77,6 @@ def _serving_function(model: keras.Model) -> tuple[Callable[..., Any], list[tf.T
         return name_outputs(model, model(packed, training=False))
 
     return serve, [tf.TensorSpec((None, *x.shape[1:]), x.dtype, name) for name, x in inputs.items()]
-
-
-def _labels_json(model: keras.Model) -> str | None:
-    labels = getattr(model, "labels", None)
-    return json.dumps(list(labels)) if labels else None
 
 
 def _run_job(folder: Path) -> None:

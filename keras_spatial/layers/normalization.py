@@ -43,7 +43,20 @@ class ContextNorm(keras.layers.Layer):
         self.beta = self.add_weight(input_shape[-1:], "zeros", name="beta")
 
     def call(self, inputs: Tensor) -> Tensor:
-        x = ops.cast(inputs, "float32")
-        x = x - ops.mean(x, axis=(-2, -1), keepdims=True)
-        x = x * ops.rsqrt(ops.mean(ops.square(x), axis=(-2, -1), keepdims=True) + self.epsilon)
+        x = standardise(inputs, (-2, -1), self.epsilon)
         return ops.cast(x, self.compute_dtype) * self.gamma + self.beta
+
+
+@serializable
+class UnitVariance(keras.layers.Layer):
+    """Layer norm of the last axis, with no weights."""
+
+    def call(self, inputs: Tensor) -> Tensor:
+        return ops.cast(standardise(inputs, -1), self.compute_dtype)
+
+
+def standardise(x: Tensor, axis: int | tuple[int, ...], epsilon: float = 1e-3) -> Tensor:
+    """To a mean of 0 and a variance of 1, as float32, in operations that torch exports to ONNX."""
+    x = ops.cast(x, "float32")
+    x = x - ops.mean(x, axis=axis, keepdims=True)
+    return x * ops.rsqrt(ops.mean(ops.square(x), axis=axis, keepdims=True) + epsilon)

@@ -7,6 +7,7 @@ from keras import ops
 
 from keras_spatial.common import Shape, Tensor, check_count, serializable
 from keras_spatial.layers.layout import channel_count, spatial_rank
+from keras_spatial.layers.normalization import standardise
 from keras_spatial.ops.coordinates import coordinate_channels
 from keras_spatial.ops.sets import flatten_cells, masked_softmax
 
@@ -57,10 +58,7 @@ class ObjectPooling(keras.layers.Layer):
 
     def _normalise(self, x: Tensor) -> Tensor:
         """What `self.norm(x)` computes, in operations that torch can export to ONNX."""
-        centred = ops.cast(x, "float32")
-        centred = centred - ops.mean(centred, axis=-1, keepdims=True)
-        variance = ops.mean(ops.square(centred), axis=-1, keepdims=True)
-        unit = centred * ops.rsqrt(variance + self.norm.epsilon)
+        unit = standardise(x, -1, self.norm.epsilon)
         return ops.cast(unit * self.norm.gamma + self.norm.beta, self.compute_dtype)
 
     def compute_output_shape(self, input_shape: Shape) -> Shape:

@@ -15,6 +15,7 @@ from keras_spatial.common import (
     serializable,
 )
 from keras_spatial.layers.layout import channel_count, spatial_rank
+from keras_spatial.layers.mlp import dense_layers
 from keras_spatial.ops.coordinates import append_coordinates
 from keras_spatial.ops.pairs import Side, Weights, pool_pairs
 from keras_spatial.ops.sets import flatten_cells
@@ -107,10 +108,10 @@ class RelationNetwork(keras.layers.Layer):
 
         geometry_dim = self.position_dims + 1 if self.position_dims else 0
         pair_dim = 2 * self.object_dim + self.context_dim + geometry_dim
-        self.g = self._mlp("g", pair_dim, self.g_units)
+        self.g = dense_layers(self, "g", pair_dim, self.g_units)
         if self.pooling != "sum":
             self.attention = self.add_weight((self.g_units[-1], self.heads), name="attention")
-        self.f = self._mlp("f", self._pooled_dim, self.f_units)
+        self.f = dense_layers(self, "f", self._pooled_dim, self.f_units)
 
     def call(
         self,
@@ -193,14 +194,6 @@ class RelationNetwork(keras.layers.Layer):
     def _pooled_dim(self) -> int:
         pools = {"sum": 1, "attention": self.heads, "both": 1 + self.heads}[self.pooling]
         return pools * self.g_units[-1]
-
-    def _mlp(self, name: str, input_dim: int, units: Sequence[int]) -> list[keras.layers.Dense]:
-        layers = []
-        for depth, width in enumerate(units):
-            layers.append(keras.layers.Dense(width, name=f"{name}{depth}", dtype=self.dtype_policy))
-            layers[-1].build((None, input_dim))
-            input_dim = width
-        return layers
 
     def _per_question(self, x: Tensor) -> Tensor:
         """Turn `(B, D)` or `(B, Q, D)` into `(B, Q, 1, D)`."""

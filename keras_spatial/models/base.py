@@ -232,4 +232,4 @@ def _json_value(value: Any) -> Any:
         return keras.saving.serialize_keras_object(value)
     if isinstance(value, list | tuple):
         return [_json_value(item) for item in value]
-    return value.item() if isinstance(value, np.generic) else value
+    return value.tolist() if isinstance(value, np.generic | np.ndarray) else value

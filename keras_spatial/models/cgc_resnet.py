@@ -6,12 +6,11 @@ from typing import Any
 import keras
 from keras import layers
 
-from keras_spatial.common import ImageSize, Tensor, check_count, check_image_size, serializable
+from keras_spatial.common import ImageSize, check_count, check_image_size, serializable
 from keras_spatial.layers import CGC, ScalePixels
-from keras_spatial.layers.normalization import BatchNorm
 from keras_spatial.models.base import builder, classifier_head
 from keras_spatial.models.image_model import ImageModel
-from keras_spatial.models.stacks import LAST
+from keras_spatial.models.stacks import LAST, normed
 
 
 @builder
@@ -55,24 +54,18 @@ def _trunk(depth: int, width: int, gated: bool) -> keras.Model:
         raise ValueError(f"`depth` must be 6n + 2: 8, 14, 20 and so on. Received: depth={depth}")
     wide = CGC if gated else layers.Conv2D
 
-    def normed(x: Tensor, cls: type, filters: int, size: int, strides: int, name: str) -> Tensor:
-        x = cls(filters, size, strides, "same", use_bias=False, name=f"{name}_conv", **LAST)(x)
-        return BatchNorm(name=f"{name}_norm")(x)
-
     image = keras.Input((None, None, 3), name="image")
     x = ScalePixels(1 / 64, -2.0, name="scale")(image)
-    x = normed(x, layers.Conv2D, check_count("width", width), 3, 1, "stem")
+    x = normed(x, check_count("width", width), 3, 1, "stem")
     x = layers.ReLU(name="stem_relu")(x)
     for stage in range(3):
         for block in range(depth // 6):
             name, filters = f"stage{stage}_block{block}", width * 2**stage
             strides = 2 if stage and not block else 1
-            y = layers.ReLU(name=f"{name}_a_relu")(
-                normed(x, wide, filters, 3, strides, f"{name}_a")
-            )
-            y = normed(y, wide, filters, 3, 1, f"{name}_b")
+            y = normed(x, filters, 3, strides, f"{name}_a", wide)
+            y = normed(layers.ReLU(name=f"{name}_a_relu")(y), filters, 3, 1, f"{name}_b", wide)
             if strides > 1:
-                x = normed(x, layers.Conv2D, filters, 1, strides, f"{name}_shortcut")
+                x = normed(x, filters, 1, strides, f"{name}_shortcut")
             x = layers.ReLU(name=f"{name}_relu")(layers.Add(name=f"{name}_add")([x, y]))
     return keras.Model(image, x, name="backbone")
 

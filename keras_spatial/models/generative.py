@@ -6,7 +6,8 @@ import keras
 import numpy as np
 from keras import layers
 
-from keras_spatial.common import Seed, Shape, Tensor, check_count, check_image_count, serializable
+from keras_spatial.common import Seed, Tensor, check_count, check_image_count
+from keras_spatial.layers.noise import Noise
 from keras_spatial.models.base import SpatialModel
 
 
@@ -70,25 +71,3 @@ def as_generator(latent: Tensor, canvas: Tensor, logits: bool = False) -> keras.
     x = layers.Rescaling(255.0, dtype="float32", name="to_pixels")(x)
     image = layers.ReLU(max_value=255.0, dtype="float32", name="image")(x)
     return keras.Model(latent, image, name="generator")
-
-
-@serializable
-class Noise(keras.layers.Layer):
-    """A stream of random numbers that is saved with the weights, so a resumed run continues it."""
-
-    def __init__(self, **kwargs: Any) -> None:
-        super().__init__(**kwargs)
-        self.stream = keras.random.SeedGenerator()
-        self.built = True
-
-    def uniform(self, shape: Shape) -> Tensor:
-        return keras.random.uniform(shape, -1.0, 1.0, dtype="float32", seed=self.stream)
-
-    def normal(self, shape: Shape) -> Tensor:
-        return keras.random.normal(shape, dtype="float32", seed=self.stream)
-
-    def save_own_variables(self, store: Any) -> None:
-        store["stream"] = self.stream.state.numpy().astype("int64")
-
-    def load_own_variables(self, store: Any) -> None:
-        self.stream.state.assign(np.asarray(store["stream"]).astype(self.stream.state.dtype))

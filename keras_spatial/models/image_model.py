@@ -5,7 +5,7 @@ from typing import Any
 
 import keras
 
-from keras_spatial.common import check_image_size
+from keras_spatial.common import ImageSize, check_image_size
 from keras_spatial.models.base import SpatialModel
 
 
@@ -23,15 +23,25 @@ class ImageModel(SpatialModel):
     @property
     def image_size(self) -> tuple[int, int]:
         """What picture files are scaled to."""
-        fixed = self.input.shape[1:3]
-        return check_image_size(self.blueprint.arguments["image_size"] if None in fixed else fixed)
+        fixed = self.input.shape[1:-1]
+        is_fixed = len(fixed) == 2 and None not in fixed
+        return check_image_size(fixed if is_fixed else self.blueprint.arguments["image_size"])
+
+    @image_size.setter
+    def image_size(self, size: ImageSize) -> None:
+        arguments = {**self.blueprint.arguments, "image_size": list(check_image_size(size))}
+        self.blueprint = replace(self.blueprint, arguments=arguments)
 
     def fit(self, x: Any = None, y: Any = None, *args: Any, **kwargs: Any) -> Any:
-        size = getattr(x, "image_size", None) or tuple(getattr(x, "shape", ()))[1:3]
+        size = getattr(x, "image_size", None) or tuple(getattr(x, "shape", ()))[1:-1]
+        before = self.blueprint
         if len(size) == 2:
-            arguments = {**self.blueprint.arguments, "image_size": list(size)}
-            self.blueprint = replace(self.blueprint, arguments=arguments)
-        return super().fit(x, y, *args, **kwargs)
+            self.image_size = size  # now, for callbacks that save the model or read files
+        try:
+            return super().fit(x, y, *args, **kwargs)
+        except Exception:
+            self.blueprint = before
+            raise
 
 
 def first_nested(model: keras.Model) -> keras.Model:

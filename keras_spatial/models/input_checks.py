@@ -13,8 +13,9 @@ def check_inputs(x: Any) -> None:
         first = value[0] if isinstance(value, list | tuple) and value else value
         if isinstance(first, str) or (isinstance(value, np.ndarray) and value.dtype.kind in "US"):
             raise ValueError(
-                f"`{name}` must be numbers, not text. `datasets.encode_question` encodes a "
-                "Sort-of-CLEVR question, and `datasets.read_image` reads a picture file."
+                f"`{name}` must be numbers, not text. A model that reads words has `answer` and "
+                "`encode`; for another, `datasets.encode_question` encodes a Sort-of-CLEVR "
+                "question. `datasets.read_image` reads a picture file."
             )
     shapes = {name: value.shape for name, value in x.items() if isinstance(value, np.ndarray)}
     if len({shape[:1] for shape in shapes.values()}) > 1:

@@ -33,6 +33,8 @@ def explain_relations(model: RelationVQA, inputs: dict[str, np.ndarray]) -> Expl
     question = np.asarray(inputs["question"])
     if question.ndim != 2:
         raise ValueError(f"Give one question per picture. Received: shape {question.shape}")
+    if model.blueprint.arguments.get("design") == "paper":
+        raise ValueError("The paper's design sums over all cells, and has no subject to show.")
     found = [model.get_layer(name).output for name in ("objects", "subject")]
     logits = model.get_layer(HEAD_PREFIX).output
     objects, subject, scores = keras.Model(model.input, [*found, logits]).predict(inputs, verbose=0)

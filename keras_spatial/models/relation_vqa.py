@@ -1,36 +1,58 @@
-"""Visual question answering with a Relation Network over a few learned objects."""
+"""Visual question answering with a Relation Network."""
 
+import math
+import os
 from collections.abc import Sequence
 from typing import Any
 
 import keras
+import numpy as np
 from keras import layers
 
 from keras_spatial.common import (
     ImageSize,
     Tensor,
+    check_choice,
     check_count,
     check_counts,
+    check_fraction,
     check_image_size,
     serializable,
 )
-from keras_spatial.layers import ObjectPooling, RelationNetwork, ScalePixels, SelectObject
-from keras_spatial.models.base import SpatialModel, builder, classifier_head
+from keras_spatial.datasets.images import read_image
+from keras_spatial.datasets.questions import QuestionBatches
+from keras_spatial.layers import (
+    AddCoords,
+    ObjectPooling,
+    RelationNetwork,
+    ScalePixels,
+    SelectObject,
+)
+from keras_spatial.layers.normalization import BatchNorm
+from keras_spatial.layers.sentences import SentenceLSTM
+from keras_spatial.models.base import builder, classifier_head
 from keras_spatial.models.image_model import first_nested
+from keras_spatial.models.question_answering import WORDS_LAYER, QuestionModel, check_vocabulary
+from keras_spatial.models.stacks import LAST
 
 
 @builder
 def relation_vqa(
     *,
     image_size: ImageSize = 75,
-    question_length: int = 11,
+    vocabulary: Sequence[str] | None = None,
+    question_length: int | None = None,
     labels: Sequence[str] | None = None,
     num_classes: int | None = None,
     backbone: keras.Model | None = None,
-    num_objects: int = 8,
+    design: str = "fast",
+    num_objects: int | None = 8,
     g_units: Sequence[int] = (64, 64, 64),
     f_units: Sequence[int] = (128, 128),
     heads: int = 4,
+    embedding_dim: int = 32,
+    lstm_units: int = 64,
+    dropout: float = 0.0,
 ) -> "RelationVQA":
     """Build a model that answers a question about a picture, compiled for `fit`.
 
@@ -43,31 +65,70 @@ def relation_vqa(
 
     Args:
         image_size: One number, or `(height, width)`.
-        question_length: `L`, the length of the vector that encodes a question.
+        vocabulary: The words that it knows, such as a reader's `.vocabulary`. With it, questions
+            are tokens from `model.encode`, read by an LSTM. Without it they are vectors.
+        question_length: `L`: the most words in a question (32), or the vector's length (11).
         labels: The answers, in order.
         num_classes: In place of `labels`, how many answers there are.
         backbone: A model from 0-255 images to a channels-last feature map. Defaults to three
-            small convolutions.
+            small convolutions, or the paper's four.
+        design: `"fast"`, or `"paper"` for the plain sum over all pairs of the map's cells, which
+            has no use for `num_objects` and `heads`.
         num_objects: How many objects to find. A few more than a scene holds trains best.
         g_units: Widths of the MLP that sees each pair.
         f_units: Widths of the MLP that sees the pooled pairs, the subject and the question.
         heads: How many softmax-weighted means pool the pairs, beside their sum.
+        embedding_dim: How many numbers describe a word.
+        lstm_units: How many numbers describe a question in words.
+        dropout: The share of `f`'s last layer that training drops.
     """
+    is_paper = check_choice("design", design, ("fast", "paper")) == "paper"
+    if question_length is None:
+        question_length = 11 if vocabulary is None else 32
     image = keras.Input((*check_image_size(image_size), 3), name="image")
-    question = keras.Input((check_count("question_length", question_length),), name="question")
+    shape = (check_count("question_length", question_length),)
+    if vocabulary is None:
+        asked = question = keras.Input(shape, name="question")
+    else:
+        question = keras.Input(shape, dtype="int32", name="question")
+        words = len(check_vocabulary(vocabulary))
+        asked = SentenceLSTM(words, embedding_dim, lstm_units, name=WORDS_LAYER)(question)
 
-    cells = _small_trunk()(image) if backbone is None else backbone(ScalePixels()(image))
-    objects = ObjectPooling(num_objects, extent=3.0, name="objects")(cells)
-    subject = SelectObject(name="subject")(objects, question)
-    relations = RelationNetwork(
-        g_units, f_units=(), position_dims=2, pooling="both", heads=heads, name="relations"
-    )(objects, question, subject)
+    if backbone is None:
+        cells = (_paper_trunk() if is_paper else _small_trunk())(image)
+    else:
+        cells = backbone(ScalePixels()(image))
+    if is_paper:
+        x = RelationNetwork(g_units, f_units=(), name="relations")(cells, asked)
+        # The same sum, in units that keep the first steps' outputs near 1.
+        x = layers.Rescaling(1 / math.prod(cells.shape[1:3]), name="scale")(x)
+    else:
+        if num_objects is None:
+            objects = layers.Reshape((-1, cells.shape[-1] + 2), name="objects")(AddCoords()(cells))
+            objects = layers.Rescaling([1.0] * cells.shape[-1] + [3.0, 3.0])(objects)
+        else:
+            objects = ObjectPooling(num_objects, extent=3.0, name="objects")(cells)
+        subject = SelectObject(name="subject")(objects, asked)
+        relations = RelationNetwork(
+            g_units, f_units=(), position_dims=2, pooling="both", heads=heads, name="relations"
+        )(objects, asked, subject)
+        x = layers.Concatenate(name="evidence")([relations, subject, asked])
 
-    x = layers.Concatenate(name="evidence")([relations, subject, question])
     for depth, units in enumerate(check_counts("f_units", f_units)):
         x = layers.Dense(units, "relu", name=f"f{depth}")(x)
+    if check_fraction("dropout", dropout):
+        x = layers.Dropout(dropout, name="dropout")(x)
     probabilities = classifier_head(x, labels)
     return RelationVQA({"image": image, "question": question}, probabilities, name="relation_vqa")
+
+
+def _paper_trunk() -> keras.Model:
+    image = keras.Input((None, None, 3), name="image")
+    x = ScalePixels(scale=-1 / 128, offset=255 / 128, name="scale")(image)
+    for depth in range(4):
+        x = layers.Conv2D(24, 3, 2, "same", activation="relu", name=f"conv{depth}", **LAST)(x)
+        x = BatchNorm(name=f"norm{depth}")(x)
+    return keras.Model(image, x, name="backbone")
 
 
 def _small_trunk() -> keras.Model:
@@ -84,7 +145,7 @@ def _small_trunk() -> keras.Model:
 
 
 @serializable
-class RelationVQA(SpatialModel):
+class RelationVQA(QuestionModel):
     """What `relation_vqa` returns. It takes one question per picture, or several."""
 
     def __init__(self, inputs: Any, outputs: Any, name: str | None = None, **kwargs: Any) -> None:
@@ -100,12 +161,42 @@ class RelationVQA(SpatialModel):
         """The trunk: 0-255 images in, a feature map out."""
         return first_nested(self)
 
-    def compile_default(self, learning_rate: Any = 1e-3) -> None:
-        self.compile(
-            keras.optimizers.AdamW(learning_rate, weight_decay=0.01, global_clipnorm=1.0),
-            loss="sparse_categorical_crossentropy",
-            metrics=[keras.metrics.SparseCategoricalAccuracy(name="accuracy")],
-        )
+    @property
+    def image_size(self) -> tuple[int, int]:
+        return tuple(self.input["image"].shape[1:3])
+
+    def answer(self, images: Any, questions: Sequence[str] = ()) -> list[str]:
+        """Answer in words.
+
+        Args:
+            images: A picture for each question, or one for all: arrays, or files, which are fitted
+                to `image_size`. Or a reader, whose questions are answered in the file's order.
+            questions: A list of texts.
+        """
+        if isinstance(images, QuestionBatches):
+            return self._answers(images)
+        tokens = self.encode(questions)
+        if isinstance(images, str | os.PathLike) or getattr(images, "ndim", None) == 3:
+            images = [images]
+        if not len(tokens) or len(images) not in (1, len(tokens)):
+            raise ValueError(
+                "Give questions about one picture, or a picture for each question. "
+                f"Received: {len(images)} pictures and {len(tokens)} questions"
+            )
+        pictures = [
+            read_image(x, self.image_size) if isinstance(x, str | os.PathLike) else x
+            for x in images
+        ]
+        asked = tokens if len(pictures) == len(tokens) else tokens[None]
+        return self._answers({"image": np.array(pictures), "question": asked})
+
+    def _recoded(self, data: Any) -> QuestionBatches:
+        if (size := getattr(data, "image_size", None)) != self.image_size:
+            raise ValueError(
+                f"The model takes pictures of {self.image_size}, and the data has {size}. Read it "
+                "with `image_size=model.image_size`, or call `model = model.extended(data)`."
+            )
+        return super()._recoded(data)
 
     def _adjust_input_rank(self, flat_inputs: list[Tensor]) -> list[Tensor]:
         """Leave ranks to `input_spec`: every layer here takes a question axis or none."""

@@ -1,4 +1,4 @@
-"""Stacks of strided convolutions, with coordinates or without, that several builders use."""
+"""Blocks and stacks of convolutions that several builders use."""
 
 import math
 from collections.abc import Sequence
@@ -8,6 +8,7 @@ from keras import layers
 
 from keras_spatial.common import Tensor, check_count
 from keras_spatial.layers import CoordConv, CoordConvTranspose
+from keras_spatial.layers.normalization import BatchNorm
 
 LAST: dict[str, Any] = {"data_format": "channels_last"}
 """Models keep their layout, whatever the user's Keras setting is."""
@@ -19,6 +20,14 @@ def tile(vector: Tensor, size: Sequence[int]) -> Tensor:
     """Repeat `(B, C)` over a canvas, as `(B, *size, C)`."""
     x = layers.RepeatVector(math.prod(size), name="repeat")(vector)
     return layers.Reshape((*size, vector.shape[-1]), name="tile")(x)
+
+
+def normed(
+    x: Tensor, filters: int, size: int, strides: int, name: str, cls: type = layers.Conv2D
+) -> Tensor:
+    """A convolution and batch norm."""
+    x = cls(filters, size, strides, "same", use_bias=False, name=f"{name}_conv", **LAST)(x)
+    return BatchNorm(name=f"{name}_norm")(x)
 
 
 def downsample(maps: Tensor, width: int, coordinates: bool) -> list[Tensor]:

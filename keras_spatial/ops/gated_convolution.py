@@ -36,6 +36,8 @@ def gated_convolution(
         by_output: `(B, taps, O)` logits.
     """
     backend, (batch, *sizes, channels) = keras.backend.backend(), maps.shape
+    if kernel.shape[-2:] == (1, channels):
+        return _channel_by_channel(maps, kernel, by_input + by_output, windows)
     is_one_window = windows.padding == "valid" and sizes == windows.spans
     if backend == "torch" and not is_one_window:
         from keras_spatial.ops.torch_gated_convolution import samples_as_groups
@@ -67,6 +69,14 @@ def gated_convolution(
     output_shape = *windows.output_sizes(list(shapes[0][:-1])), kernel.shape[-1]
     outputs = ops.reshape(chunks, (-1, *output_shape))
     return outputs if size == 1 or batch else outputs[: ops.shape(maps)[0]]
+
+
+def _channel_by_channel(maps: Tensor, kernel: Tensor, logits: Tensor, windows: Windows) -> Tensor:
+    """With a group for each channel, the kernels are no larger than the logits."""
+    taps, channels = windows.taps(maps), maps.shape[-1]
+    kernels = ops.sigmoid(logits) * ops.reshape(kernel, (len(taps), channels))
+    spread = (-1, *[1] * len(windows.kernel_size), channels)
+    return sum(tap * ops.reshape(kernels[:, index], spread) for index, tap in enumerate(taps))
 
 
 def _one_by_one(maps: Tensor, kernels: Tensor, windows: Windows) -> Tensor:

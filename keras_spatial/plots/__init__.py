@@ -1,10 +1,24 @@
 """One function per kind of result. Each returns a Matplotlib figure, and needs no screen."""
 
 from keras_spatial.plots.box_plots import boxes
+from keras_spatial.plots.feature_plots import neighbours, patches
 from keras_spatial.plots.figures import save
 from keras_spatial.plots.gate_plots import gates
 from keras_spatial.plots.image_plots import centres, image_grid, maps
-from keras_spatial.plots.relation_plots import relations
-from keras_spatial.plots.training_plots import curves
+from keras_spatial.plots.relation_plots import answers, relations
+from keras_spatial.plots.training_plots import comparison, curves
 
-__all__ = ["boxes", "centres", "curves", "gates", "image_grid", "maps", "relations", "save"]
+__all__ = [
+    "answers",
+    "boxes",
+    "centres",
+    "comparison",
+    "curves",
+    "gates",
+    "image_grid",
+    "maps",
+    "neighbours",
+    "patches",
+    "relations",
+    "save",
+]

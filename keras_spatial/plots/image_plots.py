@@ -12,11 +12,15 @@ if TYPE_CHECKING:
 
 
 def image_grid(
-    images: np.ndarray, columns: int = 8, row_titles: Sequence[str] = (), titles: Sequence[str] = ()
+    images: np.ndarray,
+    columns: int = 8,
+    row_titles: Sequence[str] = (),
+    titles: Sequence[str] = (),
+    inches: float = 1.3,
 ) -> "Figure":
-    """Show `(N, H, W, 3)` pictures in 0-255, in rows of `columns`."""
+    """Show `(N, H, W, 3)` pictures in 0-255, each `inches` wide, in rows of `columns`."""
     height, width = np.shape(images)[1:3]
-    figure, axes = panels(len(images), columns, size=(1.3, 1.3 * min(height / width, 4)))
+    figure, axes = panels(len(images), columns, size=(inches, inches * min(height / width, 4)))
     for image, ax in zip(images, axes, strict=True):
         ax.imshow(np.asarray(image).clip(0, 255).astype("uint8"), interpolation="nearest")
     for title, ax in zip(row_titles, axes[::columns], strict=False):

@@ -1,4 +1,4 @@
-"""Which objects a model related."""
+"""What a model answered, and which objects it related."""
 
 import textwrap
 from collections.abc import Sequence
@@ -16,7 +16,7 @@ if TYPE_CHECKING:
 
 def relations(
     images: np.ndarray,
-    explanation: "Explanation",
+    explanation: "Explanation | None",
     questions: Sequence[str],
     answers: Sequence[str],
 ) -> "Figure":
@@ -26,13 +26,17 @@ def relations(
 
     Args:
         images: `(N, H, W, 3)` in 0-255.
-        explanation: From `models.explain_relations`, on these pictures.
+        explanation: From `models.explain_relations`, on these pictures, or None to draw no lines.
         questions: The text above each picture.
         answers: The text below each picture.
     """
     figure, axes = panels(len(images), columns=4, size=(2.5, 3.1))
     for index, ax in enumerate(axes):
         ax.imshow(np.asarray(images[index]).clip(0, 255).astype("uint8"), interpolation="nearest")
+        ax.set_title(textwrap.fill(questions[index], 28), fontsize=10, parse_math=False)
+        ax.set_xlabel(answers[index], fontsize=11, fontweight="bold", parse_math=False)
+        if explanation is None:
+            continue
         ax.autoscale(False)
         subject = explanation.subject[index]
         for place, weight in zip(
@@ -43,6 +47,17 @@ def relations(
         ax.scatter(
             subject[0], subject[1], s=900, facecolors="none", edgecolors="black", linewidths=1.5
         )
-        ax.set_title(textwrap.fill(questions[index], 28), fontsize=10, parse_math=False)
-        ax.set_xlabel(answers[index], fontsize=11, fontweight="bold", parse_math=False)
+    return figure
+
+
+def answers(probabilities: np.ndarray, labels: Sequence[str], titles: Sequence[str]) -> "Figure":
+    """Show the three likeliest of `(N, labels)` answers, under each question's text."""
+    figure, axes = panels(len(probabilities), columns=2, size=(4.6, 2.0), ticks=True)
+    for row, title, ax in zip(probabilities, titles, axes, strict=True):
+        best = np.argsort(row)[-3:]
+        ax.barh(range(len(best)), row[best], color="gray")
+        ax.set_yticks(range(len(best)), [labels[index] for index in best], parse_math=False)
+        ax.set_xlim(0, 1)
+        ending = textwrap.wrap(title, 55)[-4:]
+        ax.set_title("\n".join(ending), fontsize=9, loc="left", parse_math=False)
     return figure

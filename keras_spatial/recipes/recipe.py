@@ -15,6 +15,8 @@ from keras_spatial import zoo
 from keras_spatial.datasets.files import find_pictures
 from keras_spatial.models.base import SpatialModel
 
+_MAX_ANSWERS = 10_000
+
 
 @dataclass(frozen=True)
 class Run:
@@ -51,7 +53,7 @@ class Plan:
             resumed run sees the same batches.
         steps: How many batches to train on.
         data: The credit for the record.
-        validation: `(inputs, targets)`, scored at every checkpoint.
+        validation: `(inputs, targets)` or a reader, scored at every checkpoint.
         callbacks: Any more callbacks for `fit`.
     """
 
@@ -59,7 +61,7 @@ class Plan:
     batch: Callable[[np.random.Generator, int], Any]
     steps: int
     data: zoo.DataCredit
-    validation: tuple[Any, Any] | None = None
+    validation: Any = None
     callbacks: Sequence[keras.callbacks.Callback] = ()
 
 
@@ -75,6 +77,14 @@ class Query:
     def refuse_questions(self) -> None:
         if self.questions:
             raise ValueError("This model takes no --question.")
+
+    def each_with_each_question(self, subjects: Sequence[Any]) -> tuple[list[Any], list[str]]:
+        """Return two lists, which pair every subject with every question."""
+        if not self.questions:
+            raise ValueError('Ask a question, such as --question "What shape is the red object?"')
+        if len(subjects) * len(self.questions) > _MAX_ANSWERS:
+            raise ValueError(f"One command gives at most {_MAX_ANSWERS:,} answers. Use Python.")
+        return [x for x in subjects for _ in self.questions], [*self.questions] * len(subjects)
 
     def picture_files(self) -> list[Path]:
         """Return the inputs as files, with each folder's pictures in its place."""

@@ -4,23 +4,31 @@ import re
 from abc import abstractmethod
 from collections.abc import Sequence
 from pathlib import Path
+from typing import Any
 
 import numpy as np
+from matplotlib.figure import Figure
 
 from keras_spatial import datasets, models, plots, zoo
 from keras_spatial.datasets.arrays import read_vqa_arrays
 from keras_spatial.models.relation_vqa import RelationVQA
-from keras_spatial.recipes.progress import predict_with_bar
+from keras_spatial.recipes.progress import predict_with_bar, track
+from keras_spatial.recipes.questions import (
+    FINE_TUNING_STEPS,
+    fine_tuning_plan,
+    report_lines,
+    word_accuracy,
+)
 from keras_spatial.recipes.recipe import Plan, Query, Recipe, Report, Run
-from keras_spatial.recipes.splitting import split_rows
+from keras_spatial.recipes.splitting import file_digests, split_rows
 
-_FINE_TUNING_STEPS = 1000
 _BATCH_SIZE = 32
-_MAX_ANSWERS = 10_000  # pictures times questions in one `predict`
 
 
 class VQARecipe(Recipe):
     """Subclasses supply the usual data, and how a question in words is encoded."""
+
+    takes_image_size = True
 
     @abstractmethod
     def usual_plan(self, run: Run) -> Plan: ...
@@ -32,8 +40,15 @@ class VQARecipe(Recipe):
     def encode(self, question: str) -> np.ndarray: ...
 
     def plan(self, run: Run) -> Plan:
+        if run.image_size and (run.data is None or run.data.suffix.lower() == ".npz"):
+            raise ValueError("--image-size is for a table of your own --data.")
         if run.data is None:
             return self.usual_plan(run)
+        if run.data.suffix.lower() != ".npz":
+            model: Any = zoo.load(run.model, pretrained=False)
+            table = datasets.read_vqa(run.data, run.image_size or model.image_size, progress=track)
+            digests = np.array(file_digests(table.files))
+            return fine_tuning_plan(run, table, digests[table.picture_of_row].tolist())
         data = read_vqa_arrays(run.data)
         known = zoo.info(run.model).labels
         if set(data.labels) <= set(known):
@@ -49,7 +64,7 @@ class VQARecipe(Recipe):
         return Plan(
             model,
             lambda rng, _: data.examples(rng.choice(training, _BATCH_SIZE)),
-            run.steps or _FINE_TUNING_STEPS,
+            run.steps or FINE_TUNING_STEPS,
             zoo.DataCredit(name=run.data.name),
             data.examples(validation),
         )
@@ -57,6 +72,9 @@ class VQARecipe(Recipe):
     def evaluate(self, model: RelationVQA, data: Path | None = None) -> dict[str, float]:
         if data is None:
             return self.usual_scores(model)
+        if data.suffix.lower() != ".npz":
+            table = datasets.read_vqa(data, model.image_size, progress=track)
+            return {"accuracy": float(word_accuracy(model, table).mean())}
         inputs, answers = read_vqa_arrays(data).relabelled(model.labels).examples(slice(None))
         wanted = model.input["image"].shape[1:], model.input["question"].shape[-1]
         found = inputs["image"].shape[1:], inputs["question"].shape[-1]
@@ -68,19 +86,19 @@ class VQARecipe(Recipe):
         return {"accuracy": float((predict_with_bar(model, inputs).argmax(-1) == answers).mean())}
 
     def predict(self, model: RelationVQA, query: Query) -> Report:
-        files, questions = query.inputs, query.questions
-        if not questions:
-            raise ValueError('Ask a question, such as --question "What shape is the red object?"')
-        if len(files) * len(questions) > _MAX_ANSWERS:
-            raise ValueError(f"One command gives at most {_MAX_ANSWERS:,} answers. Use Python.")
-        vectors = [self._vector(text, model.input["question"].shape[-1]) for text in questions]
-        images = [datasets.read_image(file, model.input["image"].shape[1:3]) for file in files]
-        inputs = {
-            "image": np.repeat(images, len(questions), axis=0),
-            "question": np.tile(vectors, (len(files), 1)),
-        }
-        texts = [f"{file}: {text}" for file in files for text in questions]
-        return report_answers(model, inputs, texts if len(files) > 1 else questions)
+        if query.image_size:
+            raise ValueError(f"This model takes no --image-size: its own is {model.image_size}.")
+        files, questions = query.each_with_each_question(query.inputs)
+        asked = self.encoded(model, questions)
+        images = {file: datasets.read_image(file, model.image_size) for file in query.inputs}
+        inputs = {"image": np.array([images[file] for file in files]), "question": asked}
+        named = [f"{file}: {text}" for file, text in zip(files, questions, strict=True)]
+        return report_answers(model, inputs, questions, named if len(images) > 1 else questions)
+
+    def encoded(self, model: RelationVQA, questions: Sequence[str]) -> np.ndarray:
+        if model.vocabulary:
+            return model.encode(questions)
+        return np.array([self._vector(text, model.question_length) for text in questions])
 
     def _vector(self, question: str, length: int) -> np.ndarray:
         """Encode words, or read the numbers of a question that users encoded themselves."""
@@ -101,19 +119,14 @@ def report_answers(
     model: RelationVQA,
     inputs: dict[str, np.ndarray],
     questions: Sequence[str],
-    truths: Sequence[str] | None = None,
+    titles: Sequence[str],
 ) -> Report:
     """Answer one question per picture, in words."""
-    answers = [
-        f"{model.labels[row.argmax()]} ({row.max():.0%})" for row in predict_with_bar(model, inputs)
-    ]
-    width = max(map(len, questions))
-    lines = [f"{text:<{width}}  {answer}" for text, answer in zip(questions, answers, strict=True)]
-    if truths:
-        lines = [f"{line:<{width + 16}} truth: {x}" for line, x in zip(lines, truths, strict=True)]
-    return Report(
-        lines,
-        lambda: plots.relations(
-            inputs["image"], models.explain_relations(model, inputs), questions, answers
-        ),
-    )
+    lines, answers = report_lines(model, predict_with_bar(model, inputs), titles, questions)
+
+    def draw() -> Figure:
+        has_subject = model.blueprint.arguments.get("design") != "paper"
+        explanation = models.explain_relations(model, inputs) if has_subject else None
+        return plots.relations(inputs["image"], explanation, titles, answers)
+
+    return Report(lines, draw)

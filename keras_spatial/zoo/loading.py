@@ -37,6 +37,11 @@ def load(name: PathLike, pretrained: bool = True, **builder_overrides: Any) -> S
                 f"The weights of '{name}' belong to its own backbone. To use another, "
                 "pass `pretrained=False`."
             )
+        if arguments.get("vocabulary") != record.arguments.get("vocabulary"):
+            raise ValueError(
+                f"The weights of '{name}' belong to its own words. To add a reader's, "
+                "use `zoo.load(name).extended(data)`."
+            )
         model = blueprint.build()
         _copy_weights(_load_stored(folder, record), model)
     model.compile_default()

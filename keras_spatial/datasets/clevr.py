@@ -1,0 +1,92 @@
+"""Reading CLEVR v1.0 (Johnson et al., arXiv:1612.06890)."""
+
+import codecs
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from keras_spatial.common import ImageSize, Seed, check_choice, check_image_size
+from keras_spatial.datasets.files import read_each
+from keras_spatial.datasets.images import read_image
+from keras_spatial.datasets.questions import Texts, plain_answer
+from keras_spatial.datasets.vqa import VQABatches
+from keras_spatial.files import PathLike
+
+ANSWERS = (
+    *("yes", "no", *map(str, range(11)), "small", "large", "rubber", "metal"),
+    *("cube", "sphere", "cylinder"),
+    *("gray", "red", "blue", "green", "brown", "purple", "cyan", "yellow"),
+)
+"""All 28. The paper's head has a 29th output, which no question uses."""
+
+
+def read_clevr(
+    path: PathLike,
+    split: str = "train",
+    image_size: ImageSize = 128,
+    *,
+    batch_size: int = 8,
+    shuffle: bool = True,
+    seed: Seed = 0,
+) -> VQABatches:
+    """Read one split. Its `labels` are always all 28 answers, apart from `"test"`, which has none.
+
+    Args:
+        path: The folder that holds `questions` and `images`.
+        split: `"train"`, `"val"` or `"test"`.
+        image_size: Pictures are scaled to fit in it, whole, as each batch is made.
+        batch_size: Pictures per batch, each with all its questions: about ten.
+        shuffle: Whether each epoch has a new order.
+        seed: Of the order.
+    """
+    root, size = Path(path).expanduser(), check_image_size(image_size)
+    check_choice("split", split, ("train", "val", "test"))
+    source = root / "questions" / f"CLEVR_{split}_questions.json"
+    names: dict[str, int] = {}
+    texts, pictures, answers = Texts(), [], []
+    known = {answer: answer for answer in ANSWERS}
+    for number, item in enumerate(_questions(source)):
+        where = f"{source}, question {number}"
+        if not isinstance(item, dict) or not isinstance(item.get("image_filename"), str):
+            raise ValueError(f"{where} has no `image_filename`.")
+        pictures.append(names.setdefault(item["image_filename"], len(names)))
+        texts.add(item.get("question"), where)
+        if split != "test":
+            if not (answer := known.get(plain_answer(str(item.get("answer"))))):
+                raise ValueError(f"{where}: {item.get('answer')!r} is not an answer of CLEVR.")
+            answers.append(answer)
+    if not pictures:
+        raise ValueError(f"{source} has no list of `questions`.")
+    files = [root / "images" / split / name for name in names]
+    if missing := [file for file in files if not file.is_file()]:
+        raise FileNotFoundError(f"{len(missing):,} pictures are missing, such as {missing[0]}.")
+    images = _Streamed(files, size)
+    data = VQABatches(files, images, pictures, texts, answers, batch_size, shuffle, seed)
+    return data.relabelled(ANSWERS) if answers else data
+
+
+def _questions(path: Path) -> Iterator[Any]:
+    """One by one: with their programs, the training questions take gigabytes as Python objects."""
+    import ijson
+
+    if not path.is_file():
+        raise FileNotFoundError(f"{path} does not exist. Give the folder CLEVR_v1.0.")
+    try:
+        with path.open("rb") as file:
+            file.seek(len(codecs.BOM_UTF8) * file.peek().startswith(codecs.BOM_UTF8))
+            yield from ijson.items(file, "questions.item")
+    except (ijson.JSONError, UnicodeDecodeError) as error:
+        raise ValueError(f"{path} is not whole UTF-8 JSON: {str(error).splitlines()[0]}") from None
+
+
+class _Streamed:
+    """Pictures that are read when they are indexed."""
+
+    def __init__(self, files: list[Path], size: tuple[int, int]) -> None:
+        self.files, self.size, self.shape = files, size, (len(files), *size, 3)
+
+    def __getitem__(self, rows: np.ndarray) -> np.ndarray:
+        files = [self.files[row] for row in rows]
+        return np.array([*read_each(lambda file: read_image(file, self.size), files, iter)])

@@ -1,0 +1,72 @@
+"""From tokens to vectors. Token 0 is padding, which changes no result."""
+
+from typing import Any
+
+import keras
+from keras import ops
+
+from keras_spatial.common import Shape, Tensor, check_count, serializable
+from keras_spatial.ops.sets import merge_axes
+
+
+@serializable
+class SentenceLSTM(keras.layers.Layer):
+    """Reads `(..., L)` tokens through embeddings and an LSTM, and returns its last state."""
+
+    def __init__(self, words: int, embedding_dim: int, units: int, **kwargs: Any) -> None:
+        super().__init__(**kwargs)
+        self.words = words
+        self.embedding_dim = check_count("embedding_dim", embedding_dim)
+        self.units = check_count("lstm_units", units)
+        self.embeddings = self.add_weight((words, embedding_dim), _normal(0.5), name="embeddings")
+        # cuDNN refuses a sentence that is all padding.
+        self.lstm = keras.layers.LSTM(units, use_cudnn=False, name="lstm", dtype=self.dtype_policy)
+
+    def build(self, input_shape: Shape) -> None:
+        self.lstm.build((None, input_shape[-1], self.embedding_dim))
+
+    def call(self, tokens: Tensor) -> Tensor:
+        flat = merge_axes(ops.cast(tokens, "int32"), 0, len(tokens.shape) - 1)
+        state = self.lstm(ops.take(self.embeddings, flat, axis=0), mask=flat != 0)
+        return ops.reshape(state, (*ops.shape(tokens)[:-1], self.units))
+
+    def compute_output_shape(self, input_shape: Shape) -> Shape:
+        return *input_shape[:-1], self.units
+
+    def get_config(self) -> dict[str, Any]:
+        names = ("words", "embedding_dim", "units")
+        return {**super().get_config(), **{name: getattr(self, name) for name in names}}
+
+
+@serializable
+class SentenceSum(keras.layers.Layer):
+    """Sums the embeddings of `(..., L)` tokens, each scaled by a learned vector for its place.
+
+    Unlike an LSTM's state, the sum keeps each word readable, so two sentences about the same thing
+    are easy to match. Words after the first `places` share the last place.
+    """
+
+    def __init__(self, words: int, units: int, places: int = 16, **kwargs: Any) -> None:
+        super().__init__(**kwargs)
+        self.words, self.units, self.places = words, check_count("units", units), places
+        self.embeddings = self.add_weight((words, units), _normal(0.4), name="embeddings")
+        self.scales = self.add_weight((places, units), _normal(0.5, mean=0.8), name="scales")
+        self.built = True
+
+    def call(self, tokens: Tensor) -> Tensor:
+        tokens = ops.cast(tokens, "int32")
+        is_word = ops.cast(tokens != 0, self.compute_dtype)[..., None]
+        place = ops.minimum(ops.arange(tokens.shape[-1]), self.places - 1)
+        scaled = ops.take(self.embeddings, tokens, axis=0) * ops.take(self.scales, place, axis=0)
+        return ops.sum(scaled * is_word, axis=-2)
+
+    def compute_output_shape(self, input_shape: Shape) -> Shape:
+        return *input_shape[:-1], self.units
+
+    def get_config(self) -> dict[str, Any]:
+        names = ("words", "units", "places")
+        return {**super().get_config(), **{name: getattr(self, name) for name in names}}
+
+
+def _normal(spread: float, mean: float = 0.0) -> keras.Initializer:
+    return keras.initializers.RandomNormal(mean, spread)

@@ -1,0 +1,1 @@
+"""Jigsaw pretraining: tiles, trunks, the model, and what its features show."""

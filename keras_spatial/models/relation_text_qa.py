@@ -1,0 +1,154 @@
+"""Answering questions about a story, with its sentences as a Relation Network's objects."""
+
+import re
+from collections.abc import Sequence
+from typing import Any
+
+import keras
+import numpy as np
+from keras import layers, ops
+
+from keras_spatial.common import Shape, Tensor, check_count, check_counts, serializable
+from keras_spatial.datasets.questions import QuestionBatches
+from keras_spatial.layers import RelationNetwork, SelectObject
+from keras_spatial.layers.normalization import UnitVariance
+from keras_spatial.layers.sentences import SentenceSum
+from keras_spatial.models.base import builder, classifier_head
+from keras_spatial.models.question_answering import WORDS_LAYER, QuestionModel, check_vocabulary
+
+
+@builder
+def relation_text_qa(
+    *,
+    vocabulary: Sequence[str],
+    labels: Sequence[str] | None = None,
+    num_classes: int | None = None,
+    question_length: int = 24,
+    units: int = 96,
+    hops: int = 3,
+    g_units: Sequence[int] = (128, 96),
+    heads: int = 2,
+    shared: bool = False,
+) -> "RelationTextQA":
+    """Build a model that answers a question about a story, compiled for `fit`.
+
+    In each hop the model picks one sentence, relates it to all, and adds what it finds to the
+    question. So time grows with the number of sentences, not with its square, and stories of any
+    length are read whole.
+
+    It takes `{"story": (B, N, L), "question": (B, L)}` tokens, padded with 0, and returns
+    probabilities `(B, answers)`.
+
+    Args:
+        vocabulary: The words that it knows, such as a reader's `.vocabulary`.
+        labels: The answers, in order.
+        num_classes: In place of `labels`, how many answers there are.
+        question_length: `L`, the most words in the question and in each sentence.
+        units: How many numbers describe a sentence.
+        hops: How many times it picks a sentence.
+        g_units: Widths of the MLP that sees each pair.
+        heads: How many softmax-weighted means pool the pairs, beside their sum.
+    """
+    length = check_count("question_length", question_length)
+    story = keras.Input((None, length), dtype="int32", name="story")
+    question = keras.Input((length,), dtype="int32", name="question")
+    words = SentenceSum(len(check_vocabulary(vocabulary)), units, name=WORDS_LAYER)
+    sentences, present = SentenceAges(name="sentences")(words(story), story)
+    state = words(question)
+
+    for hop in range(check_count("hops", hops)):
+        query = UnitVariance(name=f"query{hop}")(state)
+        subject = SelectObject(name=f"subject{hop}")(sentences, query, objects_mask=present)
+        marked = Marked(name=f"marked{hop}")(sentences, subject, query)
+        found = RelationNetwork(
+            check_counts("g_units", g_units),
+            f_units=(),
+            position_dims=1,
+            pooling="attention" if shared else "both",
+            heads=heads,
+            name=f"relations{hop}",
+        )(marked[0], query, marked[1], objects_mask=present)
+        x = layers.Concatenate(name=f"evidence{hop}")([found, subject, query])
+        x = layers.Dense(2 * units, "relu", name=f"f{hop}")(x)
+        state = layers.Add(name=f"state{hop}")([state, layers.Dense(units, name=f"update{hop}")(x)])
+    x = layers.Dense(2 * units, "relu", name="f")(UnitVariance(name="summary")(state))
+    inputs = {"story": story, "question": question}
+    return RelationTextQA(inputs, classifier_head(x, labels), name="relation_text_qa")
+
+
+@serializable
+class SentenceAges(layers.Layer):
+    """Appends to `(B, N, D)` sentences how many follow each. Also returns which are not padding."""
+
+    def call(self, sentences: Tensor, tokens: Tensor) -> tuple[Tensor, Tensor]:
+        present = ops.max(ops.cast(tokens, "int32"), axis=-1) > 0
+        so_far = ops.cumsum(ops.cast(present, "float32"), axis=1)
+        age = (so_far[:, -1:] - so_far)[..., None]
+        # The logarithm tells recent sentences apart, and keeps a long story's numbers small.
+        ages = ops.concatenate([2 * ops.log(1 + age) - 3, age / 8], axis=-1)
+        return ops.concatenate([sentences, ops.cast(ages, sentences.dtype)], axis=-1), present
+
+    def compute_output_spec(self, sentences: Tensor, tokens: Tensor) -> tuple[Tensor, Tensor]:
+        *leading, units = sentences.shape
+        aged = keras.KerasTensor((*leading, units + 2), sentences.dtype)
+        return aged, keras.KerasTensor(leading, "bool")
+
+
+@serializable
+class Marked(layers.Layer):
+    """Puts in front of each sentence how it matches the subject and the query."""
+
+    def __init__(self, units: int = 32, **kwargs: Any) -> None:
+        super().__init__(**kwargs)
+        self.units = units
+
+    def build(self, sentences_shape: Shape, subject_shape: Shape, query_shape: Shape) -> None:
+        self.keys = self.add_weight((sentences_shape[-1], self.units * 4), name="keys")
+        shape = (subject_shape[-1] + query_shape[-1], self.units * 4)
+        self.wanted = self.add_weight(shape, name="wanted")
+
+    def call(self, sentences: Tensor, subject: Tensor, query: Tensor) -> tuple[Tensor, Tensor]:
+        wanted = ops.matmul(ops.concatenate([subject, query], -1), self.wanted)
+        product = ops.matmul(sentences, self.keys) * wanted[:, None]
+        match = sum(ops.split(product, 4, axis=-1)) / 2
+        return ops.concatenate([match, sentences], -1), ops.concatenate(
+            [match[:, 0] * 0, subject], -1
+        )
+
+
+@serializable
+class RelationTextQA(QuestionModel):
+    """What `relation_text_qa` returns."""
+
+    def __init__(self, inputs: Any, outputs: Any, name: str | None = None, **kwargs: Any) -> None:
+        super().__init__(inputs, outputs, name=name, **kwargs)
+
+    def answer(
+        self,
+        stories: Sequence[str | Sequence[str]] | QuestionBatches,
+        questions: Sequence[str] = (),
+    ) -> list[str]:
+        """Answer one question about each story, or all of a reader's in the file's order."""
+        if isinstance(stories, QuestionBatches):
+            return self._answers(stories)
+        return self._answers(self.inputs_for(stories, questions))
+
+    def inputs_for(
+        self, stories: Sequence[str | Sequence[str]], questions: Sequence[str]
+    ) -> dict[str, np.ndarray]:
+        """Return what `predict` takes. A story is a list of sentences, or a text of them."""
+        asked = self.encode(questions)
+        if isinstance(stories, str) or len(stories) != len(asked) or not len(asked):
+            raise ValueError(f"Give a list of stories, one for each of {len(asked)} questions.")
+        told = [self.encode(_sentences(x) if isinstance(x, str) else x) for x in stories]
+        if not all(map(len, told)):
+            raise ValueError("A story must have at least one sentence. Received: an empty one")
+        longest = max(map(len, told))
+        story = np.stack([np.pad(tokens, [(0, longest - len(tokens)), (0, 0)]) for tokens in told])
+        return {"story": story, "question": asked}
+
+
+def _sentences(text: str) -> list[str]:
+    """A line's end also ends a sentence, unless the text has full stops to do that."""
+    ends = r"[.!?]+" if re.search(r"[.!?]\s*\w", text) else r"[\r\n]+"
+    return [part for part in re.split(ends, text) if re.search(r"\w", part)]

@@ -1,0 +1,52 @@
+"""What the recipes of models that answer questions share."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from keras_spatial import zoo
+from keras_spatial.datasets.questions import QuestionBatches
+from keras_spatial.datasets.words import unknown_words
+from keras_spatial.models.question_answering import QuestionModel
+from keras_spatial.recipes.progress import console
+from keras_spatial.recipes.recipe import Plan, Run, warmup_cosine
+from keras_spatial.recipes.splitting import hold_out
+
+FINE_TUNING_STEPS = 1000
+_LEARNING_RATE = 2e-3
+
+
+def fine_tuning_plan(run: Run, data: QuestionBatches, groups: list[str]) -> Plan:
+    """Train on a reader's rows. Those with the same text in `groups` are held out together."""
+    assert run.data
+    source: Any = zoo.load(run.model, pretrained=not run.from_scratch)
+    source.check_targets(data, None)
+    model, steps = source.extended(data), run.steps or FINE_TUNING_STEPS
+    model.compile_default(warmup_cosine(_LEARNING_RATE, steps, 50))
+    data = data.recoded(model.vocabulary, model.question_length).relabelled(model.labels)
+    training, held_out = hold_out(groups, run.data)
+    return Plan(
+        model,
+        lambda rng, _: data.examples(rng.choice(training, data.batch_size)),
+        steps,
+        zoo.DataCredit(name=run.data.resolve().name),
+        data.subset(held_out),
+    )
+
+
+def word_accuracy(model: Any, data: QuestionBatches) -> np.ndarray:
+    """Return whether each answer is right. One that the model does not have counts as wrong."""
+    model.check_targets(data, None)
+    return np.char.lower(model.answer(data)) == np.char.lower(data.labels)[data.answers]
+
+
+def report_lines(
+    model: QuestionModel, probabilities: np.ndarray, titles: Sequence[str], texts: Sequence[str]
+) -> tuple[list[str], list[str]]:
+    """Return a line and an answer for each question, and name the texts' unknown words."""
+    if model.vocabulary and (unknown := unknown_words(" ".join(texts), model.vocabulary)):
+        console.print(f"The model does not know these words: {', '.join(unknown)}")
+    answers = [f"{model.labels[row.argmax()]} ({row.max():.0%})" for row in probabilities]
+    width = max(map(len, titles))
+    return [f"{x:<{width}}  {answer}" for x, answer in zip(titles, answers, strict=True)], answers
