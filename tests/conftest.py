@@ -1,3 +1,5 @@
+import gc
+import os
 import sys
 
 import keras
@@ -6,6 +8,18 @@ import pytest
 from helpers import shared_file
 
 from keras_spatial.cli import commands
+
+# Tests run most programs once, so optimising their machine code takes longer than it saves.
+# TensorFlow and JAX both read this at their first compilation, and exit on a flag they lack.
+os.environ.setdefault(
+    "XLA_FLAGS",
+    "--xla_backend_optimization_level=0 --xla_llvm_disable_expensive_passes=true "
+    "--xla_backend_extra_options=xla_cpu_disable_new_fusion_emitters",
+)
+
+# Tracing makes millions of objects, and each full collection would walk the frameworks' too.
+gc.freeze()
+gc.set_threshold(50_000)
 
 
 @pytest.fixture(autouse=True)

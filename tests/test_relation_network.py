@@ -127,7 +127,8 @@ def test_the_number_of_objects_may_change_between_calls():
         assert_close(model.predict(objects, verbose=0)[0], expected)
 
 
-def test_2000_objects_train_in_under_2_gb():
+def test_2000_objects_train_in_under_2_gb(monkeypatch):
+    monkeypatch.delenv("XLA_FLAGS")  # compile as for a user
     code = """
         import pathlib, re, keras, numpy as np, keras_spatial as ks
         layer = ks.layers.RelationNetwork(g_units=[256] * 4, f_units=[1])

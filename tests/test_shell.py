@@ -19,7 +19,9 @@ def scene(tmp_path):
     Image.fromarray(renderers.pillow(centres, is_circle, zoom=4)).save(tmp_path / "scene.jpg")
 
 
-def test_the_installed_command_is_quiet(tmp_path):
+def test_the_installed_command_is_quiet(tmp_path, monkeypatch):
+    monkeypatch.delenv("XLA_FLAGS")  # compile as for a user
+
     def run(*arguments):
         command = [sys.executable, "-c", "import keras_spatial_launcher as k; k.main()", *arguments]
         return subprocess.run(command, cwd=tmp_path, capture_output=True, text=True)
