@@ -3,7 +3,7 @@ import csv
 import keras
 import numpy as np
 import pytest
-from helpers import assert_close
+from helpers import assert_close, run_python
 
 import keras_spatial as ks
 from keras_spatial.recipes import Run, train, training
@@ -41,8 +41,15 @@ def test_a_resumed_run_ends_where_an_unbroken_one_does(tmp_path, monkeypatch):
         train(Run(NAME, tmp_path / "broken", steps=12))
 
 
-def test_the_recipe_beats_chance_from_scratch(tmp_path):
-    metrics = train(Run(NAME, tmp_path, steps=800)).metrics
+def test_the_recipe_beats_chance_from_scratch(tmp_path, monkeypatch):
+    monkeypatch.delenv("XLA_FLAGS")  # this many steps repay optimising, which takes a new process
+    code = f"""
+        from pathlib import Path
+        from keras_spatial.recipes import Run, train
+        train(Run("{NAME}", Path("run"), steps=800))
+    """
+    run_python(code, cwd=tmp_path)
+    metrics = ks.zoo.info(tmp_path / "run").metrics
     # Always giving the commonest answer scores 0.50 and 0.44.
     assert metrics["non_relational_accuracy"] > 0.7
     assert metrics["relational_accuracy"] > 0.55
