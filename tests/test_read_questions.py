@@ -52,7 +52,7 @@ def contents(data):
 def test_case_punctuation_and_spaces_do_not_matter():
     for text in ("what's left", "  WHAT’S\tleft ?!", "Whats, «left»…", "ｗｈａｔｓ\xa0left"):
         assert split_words(text) == ["whats", "left"]
-    assert split_words("Größe? बिल्ली") == ["grösse", "बिल्ली"]
+    assert split_words("Größe? बिल्ली 何色？") == ["grösse", "बिल्ली", "何", "色"]
 
 
 def test_an_unseen_word_is_not_padding_and_a_long_text_is_not_cut():

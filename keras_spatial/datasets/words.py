@@ -15,9 +15,14 @@ class _Separators(dict[int, str]):
     """A `str.translate` table that drops apostrophes, and makes other punctuation a space."""
 
     def __missing__(self, code: int) -> str:
-        character = chr(code)
-        is_gap = unicodedata.category(character)[0] in "PZC"
-        return self.setdefault(code, "" if character in "'’`" else " " if is_gap else character)
+        text = chr(code)
+        if text in "'’`":
+            text = ""
+        elif unicodedata.category(text)[0] in "PZC":
+            text = " "
+        elif unicodedata.name(text, "").startswith(("CJK", "HIRAGANA", "KATAKANA")):
+            text = f" {text} "  # these scripts have no spaces, so each character is a word
+        return self.setdefault(code, text)
 
 
 _SEPARATORS = _Separators()

@@ -1,5 +1,6 @@
 """The normalisations that the package's own layers and models use."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import keras
@@ -49,10 +50,20 @@ class ContextNorm(keras.layers.Layer):
 
 @serializable
 class UnitVariance(keras.layers.Layer):
-    """Layer norm of the last axis, with no weights."""
+    """Layer norm with no weights."""
+
+    def __init__(self, axes: Sequence[int] = (-1,), **kwargs: Any) -> None:
+        super().__init__(**kwargs)
+        self.axes = tuple(axes)
 
     def call(self, inputs: Tensor) -> Tensor:
-        return ops.cast(standardise(inputs, -1), self.compute_dtype)
+        return ops.cast(standardise(inputs, self.axes), self.compute_dtype)
+
+    def compute_output_shape(self, input_shape: Shape) -> Shape:
+        return input_shape
+
+    def get_config(self) -> dict[str, Any]:
+        return {**super().get_config(), "axes": self.axes}
 
 
 def standardise(x: Tensor, axis: int | tuple[int, ...], epsilon: float = 1e-3) -> Tensor:

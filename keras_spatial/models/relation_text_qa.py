@@ -8,9 +8,10 @@ import keras
 import numpy as np
 from keras import layers, ops
 
-from keras_spatial.common import Shape, Tensor, check_count, check_counts, serializable
+from keras_spatial.common import Shape, Tensor, check_count, serializable
 from keras_spatial.datasets.questions import QuestionBatches
 from keras_spatial.layers import RelationNetwork, SelectObject
+from keras_spatial.layers.layout import channel_count
 from keras_spatial.layers.normalization import UnitVariance
 from keras_spatial.layers.sentences import SentenceSum
 from keras_spatial.models.base import builder, classifier_head
@@ -27,8 +28,7 @@ def relation_text_qa(
     units: int = 96,
     hops: int = 3,
     g_units: Sequence[int] = (128, 96),
-    heads: int = 2,
-    shared: bool = False,
+    heads: int = 4,
 ) -> "RelationTextQA":
     """Build a model that answers a question about a story, compiled for `fit`.
 
@@ -47,28 +47,24 @@ def relation_text_qa(
         units: How many numbers describe a sentence.
         hops: How many times it picks a sentence.
         g_units: Widths of the MLP that sees each pair.
-        heads: How many softmax-weighted means pool the pairs, beside their sum.
+        heads: How many softmax-weighted means pool the pairs.
     """
     length = check_count("question_length", question_length)
     story = keras.Input((None, length), dtype="int32", name="story")
     question = keras.Input((length,), dtype="int32", name="question")
     words = SentenceSum(len(check_vocabulary(vocabulary)), units, name=WORDS_LAYER)
-    sentences, present = SentenceAges(name="sentences")(words(story), story)
-    state = words(question)
+    up, down = layers.Dense(2 * units, "relu", name="read0"), layers.Dense(units, name="read1")
+    told, state = (layers.Add()([x, down(up(x))]) for x in (words(story), words(question)))
+    sentences, present = SentenceAges(name="sentences")(told, story)
 
     for hop in range(check_count("hops", hops)):
         query = UnitVariance(name=f"query{hop}")(state)
         subject = SelectObject(name=f"subject{hop}")(sentences, query, objects_mask=present)
-        marked = Marked(name=f"marked{hop}")(sentences, subject, query)
-        found = RelationNetwork(
-            check_counts("g_units", g_units),
-            f_units=(),
-            position_dims=1,
-            pooling="attention" if shared else "both",
-            heads=heads,
-            name=f"relations{hop}",
-        )(marked[0], query, marked[1], objects_mask=present)
-        x = layers.Concatenate(name=f"evidence{hop}")([found, subject, query])
+        objects, first = Matches(name=f"matches{hop}")(sentences, subject, query)
+        relations = RelationNetwork(
+            g_units, (), position_dims=1, pooling="attention", heads=heads, name=f"relations{hop}"
+        )(objects, query, first, objects_mask=present)
+        x = layers.Concatenate(name=f"evidence{hop}")([relations, subject, query])
         x = layers.Dense(2 * units, "relu", name=f"f{hop}")(x)
         state = layers.Add(name=f"state{hop}")([state, layers.Dense(units, name=f"update{hop}")(x)])
     x = layers.Dense(2 * units, "relu", name="f")(UnitVariance(name="summary")(state))
@@ -95,24 +91,28 @@ class SentenceAges(layers.Layer):
 
 
 @serializable
-class Marked(layers.Layer):
-    """Puts in front of each sentence how it matches the subject and the query."""
+class Matches(layers.Layer):
+    """Puts in front of each sentence some learned dot products with the subject and the query.
 
-    def __init__(self, units: int = 32, **kwargs: Any) -> None:
-        super().__init__(**kwargs)
-        self.units = units
+    An MLP is slow to learn that two sentences name the same thing. The subject, which is returned
+    too, gets zeros there.
+    """
+
+    count, depth = 32, 4
 
     def build(self, sentences_shape: Shape, subject_shape: Shape, query_shape: Shape) -> None:
-        self.keys = self.add_weight((sentences_shape[-1], self.units * 4), name="keys")
-        shape = (subject_shape[-1] + query_shape[-1], self.units * 4)
-        self.wanted = self.add_weight(shape, name="wanted")
+        own, *others = (
+            channel_count(self, x) for x in (sentences_shape, subject_shape, query_shape)
+        )
+        self.keys = self.add_weight((own, self.depth * self.count), name="keys")
+        self.wanted = self.add_weight((sum(others), self.depth * self.count), name="wanted")
 
     def call(self, sentences: Tensor, subject: Tensor, query: Tensor) -> tuple[Tensor, Tensor]:
         wanted = ops.matmul(ops.concatenate([subject, query], -1), self.wanted)
-        product = ops.matmul(sentences, self.keys) * wanted[:, None]
-        match = sum(ops.split(product, 4, axis=-1)) / 2
-        return ops.concatenate([match, sentences], -1), ops.concatenate(
-            [match[:, 0] * 0, subject], -1
+        terms = ops.split(ops.matmul(sentences, self.keys) * wanted[:, None], self.depth, axis=-1)
+        matches = sum(terms) / self.depth**0.5
+        return ops.concatenate([matches, sentences], -1), ops.pad(
+            subject, [[0, 0], [self.count, 0]]
         )
 
 

@@ -33,7 +33,7 @@ def curves(history: Sequence[Mapping[str, float]]) -> "Figure":
 def comparison(
     runs: Mapping[str, Sequence[Sequence[float]]], length: float, x_label: str, y_label: str
 ) -> "Figure":
-    """For each method, plot the mean of its seeds' curves over a band from the lowest to the highest.
+    """For each method, plot the mean of its seeds' curves over a band of their range.
 
     A curve's points are evenly spaced, and its last lies at `length`.
     """

@@ -3,18 +3,29 @@
 from collections.abc import Sequence
 from typing import Any
 
+import keras
 import numpy as np
 
 from keras_spatial import zoo
 from keras_spatial.datasets.questions import QuestionBatches
 from keras_spatial.datasets.words import unknown_words
-from keras_spatial.models.question_answering import QuestionModel
+from keras_spatial.models.base import HEAD_PREFIX
+from keras_spatial.models.question_answering import WORDS_LAYER, QuestionModel
 from keras_spatial.recipes.progress import console
 from keras_spatial.recipes.recipe import Plan, Run, warmup_cosine
 from keras_spatial.recipes.splitting import hold_out
 
 FINE_TUNING_STEPS = 1000
 _LEARNING_RATE = 2e-3
+
+
+def compile_with_muon(model: QuestionModel, learning_rate: Any) -> None:
+    """From scratch, it finds relations in a fraction of the steps that Adam takes."""
+    plain = [WORDS_LAYER, HEAD_PREFIX]
+    optimizer = keras.optimizers.Muon(
+        learning_rate, weight_decay=0.05, ns_steps=3, global_clipnorm=1.0, exclude_layers=plain
+    )
+    model.compile(optimizer, "sparse_categorical_crossentropy", weighted_metrics=["accuracy"])
 
 
 def fine_tuning_plan(run: Run, data: QuestionBatches, groups: list[str]) -> Plan:

@@ -46,8 +46,8 @@ def jigsaw_pretrainer(
     gap: int = 5,
     normalize: bool = True,
     grey_share: float = 0.3,
-    channel_shift: int = 2,
-    zoom: float = 0.6,
+    channel_shift: int = 1,
+    zoom: float = 0.75,
     flip: bool = True,
 ) -> "JigsawPretrainer":
     """Build a model that trains with `fit(images)`, and leaves its features in `.backbone`.
@@ -79,7 +79,7 @@ def jigsaw_pretrainer(
     if check_count("grid", grid, 2) > _MAX_GRID:
         raise ValueError(f"`grid` must be 2, 3 or 4. Received: grid={grid}")
     if backbone is None:
-        backbone = alexnet() if is_paper else compact_trunk(width)
+        backbone = alexnet() if is_paper else compact_trunk(width, normalize)
     tile_size = (75 if is_paper else 32) if tile_size is None else tile_size
     size = check_count("tile_size", tile_size) + check_count("gap", gap, 0)
     table: Any = permutations

@@ -5,13 +5,19 @@ from keras import layers
 
 from keras_spatial.common import check_count
 from keras_spatial.layers import ScalePixels
+from keras_spatial.layers.normalization import UnitVariance
 from keras_spatial.models.stacks import LAST, normed
 
 
-def compact_trunk(width: int) -> keras.Model:
-    """Five 3×3 convolutions with batch norm, to `8 * width` channels at a stride of 8."""
+def compact_trunk(width: int, normalize: bool) -> keras.Model:
+    """Five 3×3 convolutions with batch norm, to `8 * width` channels at a stride of 8.
+
+    With `normalize`, a whole picture gets the contrast that the tiles had in training.
+    """
     image = keras.Input((None, None, 3), name="image")
     x = ScalePixels(1 / 64, -2.0, name="scale")(image)
+    if normalize:
+        x = UnitVariance((1, 2, 3), name="normalize")(x)
     for stage, (times, strides) in enumerate([(1, 2), (2, 1), (4, 2), (4, 1), (8, 2)], start=1):
         x = normed(x, times * check_count("width", width), 3, strides, f"stage{stage}")
         x = layers.ReLU(name=f"stage{stage}")(x)

@@ -1,13 +1,13 @@
 """`keras-spatial train rn_sortofclevr`. README.md has the hardware, the time and the scores."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import keras
 import numpy as np
 
 from keras_spatial import datasets, zoo
-from keras_spatial.datasets.sort_of_clevr_scenes import ANSWERS, KINDS, QUESTIONS, SIZE
+from keras_spatial.datasets.sort_of_clevr_scenes import ANSWERS, COLOURS, KINDS, QUESTIONS, SIZE
 from keras_spatial.datasets.sort_of_clevr_words import QUESTION_TEXTS
 from keras_spatial.models.relation_vqa import RelationVQA
 from keras_spatial.recipes import Plan, Report, Run, warmup_cosine
@@ -40,13 +40,12 @@ class SortOfClevr(VQARecipe):
         return self.plan_for(model, run)
 
     def plan_for(self, model: Any, run: Run) -> Plan:
-        questions = np.tile(QUESTIONS, (BATCH_SIZE, 1, 1))
         validation = datasets.sort_of_clevr(**VALIDATION, all_questions=True)
-        return self.plan_with(model, run, lambda x, _: (questions, x.answers()), validation)
+        return self.plan_with(model, run, self.ask, validation)
 
     def plan_with(self, model: Any, run: Run, ask: Ask, validation: Any) -> Plan:
         steps = run.steps or self.steps
-        model.compile_default(warmup_cosine(self.learning_rate, steps, WARMUP_STEPS))
+        self.compile(model, warmup_cosine(self.learning_rate, steps, WARMUP_STEPS))
         training_scenes = datasets.Scenes.random(**TRAIN)
 
         def batch(rng: np.random.Generator, _: int) -> Any:
@@ -55,6 +54,14 @@ class SortOfClevr(VQARecipe):
             return {"image": self.draw(scenes, rng), "question": questions}, answers
 
         return Plan(model, batch, steps, self.data, validation)
+
+    def compile(self, model: RelationVQA, learning_rate: Any) -> None:
+        model.compile_default(learning_rate)
+
+    def ask(
+        self, scenes: datasets.Scenes, rng: np.random.Generator
+    ) -> tuple[np.ndarray, np.ndarray]:
+        return np.tile(QUESTIONS, (len(scenes), 1, 1)), scenes.answers()
 
     def draw(self, scenes: datasets.Scenes, rng: np.random.Generator) -> np.ndarray:
         return restyled(scenes, rng)
@@ -84,6 +91,15 @@ class SortOfClevr(VQARecipe):
     def golden_inputs(self) -> dict[str, np.ndarray]:
         inputs, _ = datasets.sort_of_clevr(16, seed=3)
         return inputs
+
+
+def some_questions(
+    scenes: int, count: int, emphasis: Sequence[float], rng: np.random.Generator
+) -> tuple[np.ndarray, np.ndarray]:
+    """Return an index into `(scenes, colours × kinds)`, which draws kinds by their `emphasis`."""
+    chances = np.tile(emphasis, len(COLOURS))
+    drawn = np.argsort(rng.exponential(size=(scenes, len(chances))) / chances)[:, :count]
+    return np.arange(scenes)[:, None], drawn
 
 
 def accuracy_by_kind(model: keras.Model, inputs: Any, answers: np.ndarray) -> dict[str, float]:
