@@ -1,5 +1,6 @@
 """Builders of whole models. Each takes keyword arguments and returns a compiled model."""
 
+from keras_spatial.models.borrowed import as_backbone
 from keras_spatial.models.cgc_resnet import cgc_resnet
 from keras_spatial.models.conversion import convert
 from keras_spatial.models.detection.faster_rcnn import faster_rcnn
@@ -23,6 +24,7 @@ from keras_spatial.models.relation_vqa import relation_vqa
 from keras_spatial.models.vae import coordconv_vae
 
 __all__ = [
+    "as_backbone",
     "cgc_resnet",
     "convert",
     "coordconv_classifier",

@@ -8,6 +8,7 @@ import numpy as np
 
 from keras_spatial.common import check_choice, did_you_mean
 from keras_spatial.models.base import SpatialModel
+from keras_spatial.models.borrowed import with_preprocessing
 from keras_spatial.models.conversion_targets import TARGETS, Target
 from keras_spatial.models.generative import GenerativeModel
 
@@ -25,7 +26,8 @@ def convert(
     original, keeps its layers' names and frozen state, and is not compiled.
 
     Args:
-        model: A Sequential or Functional model. Nested models and shared layers stay so.
+        model: A Sequential or Functional model. Nested models and shared layers stay so. A
+            KerasHub classifier's preprocessing becomes the copy's first layers.
         to: `"coordconv"` or `"cgc"`.
         layers: The names of the layers to replace, or a function that is true for them. Defaults
             to every one that can be. Depthwise and separable convolutions stay; so do grouped ones
@@ -38,6 +40,7 @@ def convert(
             "`convert` needs a Functional model, or a Sequential one that is built. The layers of "
             f"a subclassed model cannot be rewired; convert its parts. Received: {model!r}"
         )
+    model = with_preprocessing(model)
     chosen = _choose(list(dict.fromkeys(_leaves(model))), layers, target)
     copies: dict[keras.Layer, keras.Layer] = {}
 

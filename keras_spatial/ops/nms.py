@@ -4,6 +4,7 @@ from keras import ops
 
 from keras_spatial.common import Tensor
 from keras_spatial.ops.boxes import iou
+from keras_spatial.ops.sets import top
 
 
 def non_max_suppression(
@@ -37,6 +38,6 @@ def non_max_suppression(
 
     kept, _ = ops.while_loop(changed, step, step(valid, valid))
     priority = ops.pad(kept * ops.cast(size - rank, "float32"), [[0, 0], [0, count]])
-    priority, indices = ops.top_k(priority, count, is_stable=False)
+    priority, indices = top(priority, count)
     real = priority > 0
     return ops.where(real, ops.cast(indices, "int32"), 0), real

@@ -45,7 +45,7 @@ def find_strides(backbone: keras.Model) -> list[int]:
         raise ValueError(
             "`backbone` must be a Functional model from (B, H, W, 3) images to one or more "
             "(B, h, w, C) feature maps. Leave out its pooling and classifier, as with "
-            f"`include_top=False`. Received: {backbone!r}"
+            f"`include_top=False` or `models.as_backbone`. Received: {backbone!r}"
         )
     height, width = (side or 1024 for side in backbone.inputs[0].shape[1:3])
     maps = tree.flatten(backbone.compute_output_spec(keras.KerasTensor((1, height, width, 3))))
