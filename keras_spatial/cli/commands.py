@@ -10,6 +10,7 @@ from rich.console import Console
 from rich.table import Table
 
 from keras_spatial import export, plots, recipes, zoo
+from keras_spatial.extras import MissingExtraError
 from keras_spatial.recipes.progress import console
 
 app = typer.Typer(
@@ -22,7 +23,9 @@ app = typer.Typer(
 
 _SIDES = (16, 4096)
 
-Model = Annotated[str, typer.Argument(help="A name from `list`, or a folder from `train`.")]
+Model = Annotated[
+    str, typer.Argument(help="A name from `list`, a folder from `train`, or hf://USER/REPO.")
+]
 Data = Annotated[Path | None, typer.Option(help="Your own data. The model's card gives its form.")]
 Size = Annotated[str | None, typer.Option(help="To scale pictures to: a side, or WIDTHxHEIGHT.")]
 Seed = Annotated[int, typer.Option(min=0, max=2**31 - 1, help="Seed of all randomness.")]
@@ -32,7 +35,7 @@ def main() -> None:
     """Run a command. A user's mistake ends it with a message and the exit status 1."""
     try:
         app(prog_name="keras-spatial")
-    except (ValueError, OSError, export.ExportError) as error:
+    except (ValueError, OSError, export.ExportError, MissingExtraError) as error:
         console.print(f"Error: {error}")
         raise SystemExit(1) from None
 

@@ -1,10 +1,11 @@
-"""Finding models: the ones that ship with the package, and users' own folders."""
+"""Finding models: the ones that ship with the package, users' own folders, and those on the Hub."""
 
 import fnmatch
 from pathlib import Path
 
 from keras_spatial.common import did_you_mean
 from keras_spatial.files import PathLike
+from keras_spatial.zoo import hub
 from keras_spatial.zoo.record import RECORD_FILE, Record, read_record
 
 CATALOGUE = Path(__file__).parent
@@ -17,12 +18,14 @@ def list_models(pattern: str = "*") -> list[str]:
 
 
 def info(name: PathLike) -> Record:
-    """Return the record of a shipped model, or of a folder that `save` wrote."""
-    return read_record(locate(name))
+    """Return the record of a shipped model, a folder that `save` wrote, or `hf://user/repo`."""
+    return read_record(locate(name, with_weights=False))
 
 
-def locate(name: PathLike) -> Path:
+def locate(name: PathLike, with_weights: bool = True) -> Path:
     """Return a model's folder. A shipped name wins over a folder; `./name` means the folder."""
+    if isinstance(name, str) and name.startswith(hub.HUB_PREFIX):
+        return hub.download(name, with_weights)
     names = list_models()
     if isinstance(name, str) and name in names:
         return CATALOGUE / name

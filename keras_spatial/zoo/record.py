@@ -8,6 +8,7 @@ from typing import Any
 import pydantic
 
 from keras_spatial.models.base import Blueprint, takes_labels
+from keras_spatial.zoo.allowed import check_arguments
 
 FORMAT_VERSION = 1
 RECORD_FILE = "record.json"
@@ -54,6 +55,7 @@ class Record(pydantic.BaseModel, frozen=True, extra="forbid"):
 
     @property
     def blueprint(self) -> Blueprint:
+        check_arguments(self.arguments)
         # Some models derive their labels from their other arguments.
         labels = self.labels if takes_labels(self.builder) else []
         return Blueprint(self.builder, self.arguments, labels, self.origin)
@@ -101,7 +103,7 @@ def read_record(folder: Path) -> Record:
     except pydantic.ValidationError as error:
         first = error.errors()[0]
         problem = f"{'.'.join(map(str, first['loc']))}: {first['msg']}"
-    except ValueError as error:
+    except (ValueError, RecursionError) as error:
         problem = str(error)
     raise ValueError(f"{path} cannot be read ({problem}).")
 

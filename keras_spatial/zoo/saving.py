@@ -1,13 +1,14 @@
 """Writing a model as a folder that `load` opens."""
 
 import json
-import re
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 
 from keras_spatial.files import PathLike, staged_folder
 from keras_spatial.models.base import Blueprint, SpatialModel, pop_labels
+from keras_spatial.zoo.allowed import check_arguments
+from keras_spatial.zoo.card import card
 from keras_spatial.zoo.record import (
     CARD_FILE,
     FORMAT_VERSION,
@@ -47,6 +48,7 @@ def save(
             f"with `model.save('name.keras')`. Received: {type(model).__name__}"
         )
     blueprint = Blueprint(**model.blueprint.to_json())
+    check_arguments(blueprint.arguments)
     if labels is not None:
         names = pop_labels({"labels": labels, "num_classes": len(model.labels)})
         blueprint = replace(blueprint, labels=names or [])
@@ -67,7 +69,7 @@ def save(
         )
         text = json.dumps(record.model_dump(), indent=2, ensure_ascii=False)
         (staged / RECORD_FILE).write_text(text + "\n", encoding="utf-8")
-        (staged / CARD_FILE).write_text(_card(record), encoding="utf-8")
+        (staged / CARD_FILE).write_text(card(record), encoding="utf-8")
     return record
 
 
@@ -82,19 +84,3 @@ def rebuilt(model: SpatialModel, blueprint: Blueprint | None = None) -> SpatialM
         )
     twin.set_weights(model.get_weights())
     return twin
-
-
-def _card(record: Record) -> str:
-    rows = "".join(
-        f"| {_plain(key)} | {_plain(text)} |\n" for key, text in record.summary().items()
-    )
-    return (
-        f"# {_plain(record.name)}\n\n"
-        "Open this folder with `keras_spatial.zoo.load(folder)`.\n\n"
-        f"| | |\n|---|---|\n{rows}"
-    )
-
-
-def _plain(text: str) -> str:
-    """Escape users' text, so that Markdown shows it as written."""
-    return re.sub(r"([\\`*_\[\]<>|&~$!#])", r"\\\1", " ".join(text.split()))
