@@ -1,6 +1,8 @@
 """The shell's verbs: thin calls of `zoo`, `export` and the recipes, the same for every model."""
 
+import contextlib
 import re
+import sys
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Annotated
@@ -10,6 +12,7 @@ from rich.console import Console
 from rich.table import Table
 
 from keras_spatial import export, plots, recipes, zoo
+from keras_spatial.datasets.tfds.unpacking import TFDSSet
 from keras_spatial.extras import MissingExtraError
 from keras_spatial.recipes.progress import console
 
@@ -26,7 +29,10 @@ _SIDES = (16, 4096)
 Model = Annotated[
     str, typer.Argument(help="A name from `list`, a folder from `train`, or hf://USER/REPO.")
 ]
-Data = Annotated[Path | None, typer.Option(help="Your own data. The model's card gives its form.")]
+Data = Annotated[
+    str | None,
+    typer.Option(help="Your own data, in the form that the model's card gives, or tfds:NAME."),
+]
 Size = Annotated[str | None, typer.Option(help="To scale pictures to: a side, or WIDTHxHEIGHT.")]
 Seed = Annotated[int, typer.Option(min=0, max=2**31 - 1, help="Seed of all randomness.")]
 
@@ -122,7 +128,9 @@ def train(
     """Train on --data, or without it run the recipe from scratch. Repeat to resume."""
     out = out or Path("runs", Path(zoo.info(model).name).name)
     size = _parse_size(image_size)
-    run = recipes.Run(model, out, data, steps, seed, from_scratch, size, mixed_precision)
+    run = recipes.Run(
+        model, out, _find_data(data, "train"), steps, seed, from_scratch, size, mixed_precision
+    )
     record = recipes.train(run)
     _print_metrics(record.metrics)
     console.print(f"Saved {out}")
@@ -134,7 +142,7 @@ def evaluate(model: Model, data: Data = None) -> None:
     record = zoo.info(model)
     if data is None and record.data not in [zoo.info(name).data for name in zoo.list_models()]:
         raise ValueError(f"{model} was trained on other data than its recipe's. Give --data.")
-    _print_metrics(recipes.find_recipe(record).evaluate(zoo.load(model), data))
+    _print_metrics(recipes.find_recipe(record).evaluate(zoo.load(model), _find_data(data)))
 
 
 @app.command("export")
@@ -152,6 +160,19 @@ def export_model(
     with console.status("Exporting and checking"):
         writers.get(path.suffix.lower(), export.to_saved_model)(zoo.load(model), path)
     console.print(f"Saved {path}")
+
+
+def _find_data(text: str | None, split: str | None = None) -> Path | None:
+    """Return `--data` as a path. `split` is for a `tfds:NAME` with no `@SPLIT` after it."""
+    if text is None or not text.startswith("tfds:"):
+        return None if text is None else Path(text)
+    name, _, named_split = text.removeprefix("tfds:").partition("@")
+    with contextlib.redirect_stdout(sys.stderr):  # where TFDS reports its download
+        data = TFDSSet(name)
+    split = named_split or split or data.split_to_score()
+    with console.status("Unpacking"):
+        console.print(f"Reading the split '{split}' of {data.info.full_name}.")
+        return data.unpacked(split)
 
 
 def _parse_size(text: str | None) -> tuple[int, int] | None:

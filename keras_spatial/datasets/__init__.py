@@ -12,6 +12,7 @@ from keras_spatial.datasets.mnist_scenes import scattered_mnist
 from keras_spatial.datasets.not_so_clevr_squares import not_so_clevr
 from keras_spatial.datasets.sort_of_clevr_scenes import Scenes, sort_of_clevr
 from keras_spatial.datasets.sort_of_clevr_words import encode_question
+from keras_spatial.datasets.tfds.reading import from_tfds
 from keras_spatial.datasets.two_shapes_scenes import two_shapes
 from keras_spatial.datasets.vqa_tables import read_vqa
 from keras_spatial.datasets.words import vocabulary_of
@@ -19,6 +20,7 @@ from keras_spatial.datasets.words import vocabulary_of
 __all__ = [
     "Scenes",
     "encode_question",
+    "from_tfds",
     "jigsaw_permutations",
     "not_so_clevr",
     "read_babi",

@@ -2,6 +2,7 @@
 
 import copy
 import functools
+import json
 import math
 import shutil
 import tempfile
@@ -17,6 +18,9 @@ from keras_spatial.datasets.class_names import indices_in
 from keras_spatial.datasets.files import Progress, find_pictures, read_each
 from keras_spatial.datasets.images import read_image
 from keras_spatial.files import PathLike
+
+CLASSES_FILE = ".classes.json"
+"""Names, in order, for class folders that are numbered: not every name suits a folder."""
 
 
 class ImageBatches(keras.utils.PyDataset):
@@ -108,7 +112,11 @@ def read_images(
     parts = [file.relative_to(folder).parts for file in files]
     class_names = [part[0] for part in parts] if min(map(len, parts)) > 1 else None
     rng = np.random.default_rng(seed) if shuffle else None
-    return ImageBatches(files, images, class_names, batch_size, rng)
+    if not (class_names and (folder / CLASSES_FILE).exists()):
+        return ImageBatches(files, images, class_names, batch_size, rng)
+    labels = json.loads((folder / CLASSES_FILE).read_bytes())
+    class_names = [labels[int(number)] for number in class_names]
+    return ImageBatches(files, images, class_names, batch_size, rng).relabelled(labels)
 
 
 def decode_all(

@@ -1,0 +1,1 @@
+"""TensorFlow Datasets: builders of the generated sets, and any set as input to a model."""
