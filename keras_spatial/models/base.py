@@ -13,7 +13,9 @@ import numpy as np
 
 from keras_spatial.common import Tensor, check_choice, check_count
 from keras_spatial.models.input_checks import check_indices, check_inputs
+from keras_spatial.models.sharding import evenly
 from keras_spatial.ops.optimizers import portable_config
+from keras_spatial.ops.replicas import clip_whole_gradient
 from keras_spatial.ops.tracing import trace_per_shape
 
 HEAD_PREFIX = "head"
@@ -124,19 +126,20 @@ class SpatialModel(keras.Model):
         if _is_reader(x) and self._has_only_numbers_for(x.labels):
             self.blueprint = replace(self.blueprint, labels=list(x.labels))
         if "validation_data" in kwargs:
-            kwargs["validation_data"] = self._with_own_labels(kwargs["validation_data"])
-        return super().fit(self._with_own_labels(x), y, *args, **kwargs)
+            kwargs["validation_data"] = evenly(self._with_own_labels(kwargs["validation_data"]))
+        return super().fit(evenly(self._with_own_labels(x)), y, *args, **kwargs)
 
     def evaluate(self, x: Any = None, y: Any = None, *args: Any, **kwargs: Any) -> Any:
         check_inputs(x)
         self.check_targets(x, y)
-        return super().evaluate(self._with_own_labels(x), y, *args, **kwargs)
+        return super().evaluate(evenly(self._with_own_labels(x)), y, *args, **kwargs)
 
     def predict(self, x: Any, *args: Any, **kwargs: Any) -> Any:
         check_inputs(x)
         return super().predict(x, *args, **kwargs)
 
     def make_train_function(self, force: bool = False) -> None:
+        clip_whole_gradient(self.optimizer)
         trace_per_shape(self, "train_function", super().make_train_function, force)
 
     def make_test_function(self, force: bool = False) -> None:

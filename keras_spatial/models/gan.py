@@ -12,6 +12,7 @@ from keras_spatial.models.base import builder, from_json
 from keras_spatial.models.gan_networks import make_discriminator, make_generator
 from keras_spatial.models.generative import GenerativeModel
 from keras_spatial.ops.pixels import clip_with_gradient, to_unit
+from keras_spatial.ops.replicas import sum_over_replicas
 
 _GENERATOR_RATE = 0.15  # of the discriminator's, which must see a flaw before it is gone
 _PROBE = 0.05  # the noise that measures the discriminator's slope, on pixels in 0-1
@@ -127,7 +128,8 @@ class GAN(GenerativeModel):
         r1 = penalty / 2 * ops.square((probed - real_score) / _PROBE)
 
         if training:
-            change = 0.02 * (_TARGET_LOSS - ops.stop_gradient(ops.mean(d_loss)))
+            summed, count = (sum_over_replicas(ops.sum(x)) for x in (d_loss, ops.ones_like(d_loss)))
+            change = 0.02 * (_TARGET_LOSS - summed / count)
             self.log_penalty.assign(
                 ops.clip(self.log_penalty + change, *map(math.log, _PENALTY_RANGE))
             )

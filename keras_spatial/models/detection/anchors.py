@@ -10,6 +10,7 @@ from keras import ops
 
 from keras_spatial.common import Shape, Tensor, serializable
 from keras_spatial.ops.boxes import sides
+from keras_spatial.ops.replicas import sum_over_replicas
 
 _SIZES_PER_LEVEL = 3
 _SIZE_REACH = 1.7  # the smallest and largest anchors, in standard deviations of log size
@@ -64,10 +65,9 @@ class Anchors(keras.layers.Layer):
         values = ops.stack([(width + height) / 2, height - width], axis=-1)
         gaps = ops.stack([values, ops.square(values)], axis=-2) - self.moments
         valid = ops.cast(valid, "float32")
-        seen = ops.minimum(self.seen, _MEMORY) + ops.sum(valid)
-        self.moments.assign_add(
-            ops.sum(gaps * valid[..., None, None], (0, 1)) / ops.maximum(seen, 1)
-        )
+        seen = ops.minimum(self.seen, _MEMORY) + sum_over_replicas(ops.sum(valid))
+        gap = sum_over_replicas(ops.sum(gaps * valid[..., None, None], (0, 1)))
+        self.moments.assign_add(gap / ops.maximum(seen, 1))
         self.seen.assign(seen)
 
     def sizes_and_ratios(self) -> tuple[Tensor, Tensor]:

@@ -1,0 +1,40 @@
+"""Validation and callbacks for a run on several devices."""
+
+import keras
+
+from keras_spatial.ops.devices import one_device
+from keras_spatial.recipes.recipe import Plan
+from keras_spatial.zoo.saving import rebuilt
+
+
+class OnOneDevice(keras.callbacks.Callback):
+    """After each epoch, runs a plan's validation and callbacks on a copy of its model.
+
+    They predict on batches of any length and need all the results, which a model that is spread
+    over devices and processes cannot give.
+    """
+
+    def __init__(self, plan: Plan) -> None:
+        super().__init__()
+        self.plan = plan
+        self.copy = rebuilt(plan.model)
+        self.copy.compile_from_config(plan.model.get_compile_config())
+
+    def on_train_begin(self, logs: object = None) -> None:
+        self.callbacks = keras.callbacks.CallbackList(
+            list(self.plan.callbacks), model=self.copy, **self.params
+        )
+
+    def on_epoch_end(self, epoch: int, logs: dict[str, float]) -> None:
+        weights = self.model.get_weights()
+        with one_device():
+            self.copy.set_weights(weights)
+            if self.plan.validation:
+                scores = self.copy.evaluate(*self.plan.validation, verbose=0, return_dict=True)
+                logs.update({f"val_{name}": value for name, value in scores.items()})
+            for callback in self.callbacks.callbacks:  # the list would hand on a copy of the logs
+                callback.on_epoch_end(epoch, logs)
+
+    def on_train_end(self, logs: object = None) -> None:
+        with one_device():
+            self.callbacks.on_train_end(logs)

@@ -1,0 +1,85 @@
+"""A program: takes one step of every model on one device and on two, and prints the differences.
+
+The number of devices is fixed when a process starts, so this cannot run within pytest's.
+"""
+
+import json
+import os
+import sys
+
+import keras
+import numpy as np
+
+import keras_spatial as ks
+from keras_spatial.ops import devices
+
+RNG = np.random.default_rng(0)
+IMAGES = RNG.integers(256, size=(4, 16, 16, 3), dtype="uint8")
+CLASSES = np.array([0, 1, 2, 1])
+PLACES = RNG.uniform(0, 7, (4, 2)).astype("float32")
+MASKS = (RNG.random((4, 8, 8, 1)) < 0.1).astype("float32")
+# The halves of the batch have unlike boxes, so that anchors that saw only one would show.
+BOXES = {
+    "boxes": np.array([[[1, 1, 5, 6]], [[-1] * 4], [[2, 0, 16, 9]], [[0, 3, 12, 15]]], "float32"),
+    "labels": np.array([[0], [-1], [1], [1]]),
+}
+MAPS = {"image_size": 8, "width": 4}
+PICTURES = {"image_size": 16, "width": 4, "latent_dim": 3}
+RELATIONS = {"num_classes": 3, "g_units": [8], "f_units": [8]}
+
+CASES = {
+    "coordconv_classifier": (MAPS, (PLACES, CLASSES)),
+    "coordconv_regressor": (MAPS, (MASKS, PLACES)),
+    "coordconv_renderer": (MAPS, (PLACES, MASKS)),
+    "coordconv_gan": (PICTURES, (IMAGES,)),
+    "coordconv_vae": (PICTURES, (IMAGES,)),
+    "cgc_resnet": ({"num_classes": 3, "depth": 8, "width": 2}, (IMAGES, CLASSES)),
+    "faster_rcnn": (
+        {"num_classes": 2, "width": 3, "head_units": [8], "num_proposals": 8},
+        (IMAGES, BOXES),
+    ),
+    "relation_vqa": (
+        {**RELATIONS, "image_size": 16, "question_length": 2},
+        ({"image": IMAGES, "question": PLACES}, CLASSES),
+    ),
+}
+
+
+def step(name, spread):
+    """Return the loss, the weights and the optimizer's variables after one step."""
+    arguments, batch = CASES[name]
+    keras.utils.set_random_seed(0)
+    with spread.building():
+        model = getattr(ks.models, name)(**arguments)
+        if keras.backend.backend() != "jax":  # where batch norm sees the whole batch
+            for layer in model._flatten_layers():
+                if isinstance(layer, keras.layers.BatchNormalization):
+                    layer.trainable = False
+        before = model.get_weights()
+    with spread.fitting():
+        batches = (spread.share(batch) for _ in range(1))
+        history = model.fit(batches, steps_per_epoch=1, shuffle=False, verbose=0).history
+    moves = [after - first for after, first in zip(model.get_weights(), before, strict=True)]
+    state = [x.numpy() for x in model.optimizer.variables if len(x.shape)]
+    return {"loss": history["loss"], "weights": moves, "optimizer": state}
+
+
+def difference(one, two):
+    """Relative to the size of `one`, which must not be 0."""
+    one, two = (np.concatenate([np.ravel(x) for x in values]) for values in (one, two))
+    return float(np.linalg.norm(one - two) / np.linalg.norm(one))
+
+
+if __name__ == "__main__":
+    names = sys.argv[1:]
+    devices.split_cpu(2)
+    with devices.process_per_device([sys.executable, *sys.argv], cpu_devices=2):
+        is_first = os.environ.get("RANK", "0") == "0"
+        alone = {name: step(name, devices.Devices()) for name in names if is_first}
+        both = devices.all_devices()
+        assert both.count == 2
+        for name in names:
+            together = step(name, both)
+            if is_first:
+                gaps = {key: difference(alone[name][key], x) for key, x in together.items()}
+                print(json.dumps({name: gaps}), flush=True)
