@@ -1,6 +1,7 @@
 """Writing outputs so that a failure leaves nothing half-written."""
 
 import os
+import shutil
 import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -8,6 +9,8 @@ from pathlib import Path
 from typing import TypeAlias
 
 PathLike: TypeAlias = str | os.PathLike[str]
+
+_SCRATCH_PREFIX = ".partial-"
 
 
 @contextmanager
@@ -18,6 +21,8 @@ def staged_file(path: PathLike) -> Iterator[Path]:
         raise IsADirectoryError(f"{path} is a folder. Give the name of a file.")
     with _scratch(target.parent) as scratch:
         yield scratch / target.name
+        with (scratch / target.name).open("r+b") as file:
+            os.fsync(file.fileno())  # or a power cut could leave the new name with no content
         target.parent.mkdir(parents=True, exist_ok=True)
         (scratch / target.name).replace(target)
 
@@ -53,11 +58,17 @@ def staged_folder(path: PathLike, marker: str) -> Iterator[Path]:
             (new / name).replace(target / name)
 
 
+def remove_unfinished(folder: Path) -> None:
+    """Remove what a process that was killed left half-written in a folder."""
+    for scratch in folder.glob(f"{_SCRATCH_PREFIX}*"):
+        shutil.rmtree(scratch)
+
+
 @contextmanager
 def _scratch(near: Path) -> Iterator[Path]:
     """A temporary folder on the file system of `near`, so that moving out of it is atomic."""
     existing = next(folder for folder in (near, *near.parents) if folder.exists())
     if not existing.is_dir():
         raise NotADirectoryError(f"{existing} is a file, so nothing can be written inside it.")
-    with tempfile.TemporaryDirectory(prefix=".partial-", dir=existing) as scratch:
+    with tempfile.TemporaryDirectory(prefix=_SCRATCH_PREFIX, dir=existing) as scratch:
         yield Path(scratch)

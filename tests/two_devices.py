@@ -82,4 +82,4 @@ if __name__ == "__main__":
             together = step(name, both)
             if is_first:
                 gaps = {key: difference(alone[name][key], x) for key, x in together.items()}
-                print(json.dumps({name: gaps}), flush=True)
+                print(json.dumps([name, gaps]), flush=True)

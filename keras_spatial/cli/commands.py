@@ -14,6 +14,7 @@ from rich.table import Table
 from keras_spatial import export, plots, recipes, zoo
 from keras_spatial.datasets.tfds.unpacking import TFDSSet
 from keras_spatial.extras import MissingExtraError
+from keras_spatial.ops import devices
 from keras_spatial.recipes.progress import console
 
 app = typer.Typer(
@@ -42,6 +43,7 @@ def main() -> None:
     try:
         app(prog_name="keras-spatial")
     except (ValueError, OSError, export.ExportError, MissingExtraError) as error:
+        console.quiet = False
         console.print(f"Error: {error}")
         raise SystemExit(1) from None
 
@@ -124,15 +126,24 @@ def train(
     mixed_precision: Annotated[
         bool, typer.Option("--mixed-precision", help="Train in bfloat16, on hardware that has it.")
     ] = False,
+    cpu_devices: Annotated[
+        int, typer.Option(min=1, max=64, help="Split the CPU, to try a run on several devices.")
+    ] = 1,
 ) -> None:
     """Train on --data, or without it run the recipe from scratch. Repeat to resume."""
+    if cpu_devices > 1:
+        devices.split_cpu(cpu_devices)
+    is_first = devices.all_devices().process == 0  # before TFDS starts TensorFlow
+    console.quiet = not is_first
     out = out or Path("runs", Path(zoo.info(model).name).name)
     size = _parse_size(image_size)
     run = recipes.Run(
         model, out, _find_data(data, "train"), steps, seed, from_scratch, size, mixed_precision
     )
-    record = recipes.train(run)
-    _print_metrics(record.metrics)
+    with devices.process_per_device([sys.executable, *sys.orig_argv[1:]], cpu_devices):
+        record = recipes.train(run)
+    if is_first:
+        _print_metrics(record.metrics)
     console.print(f"Saved {out}")
 
 

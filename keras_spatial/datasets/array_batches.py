@@ -10,9 +10,10 @@ import numpy as np
 
 from keras_spatial.common import check_count
 from keras_spatial.datasets.class_names import indices_in
+from keras_spatial.datasets.sharding import Choose, Reader
 
 
-class ArrayBatches(keras.utils.PyDataset):
+class ArrayBatches(Reader):
     """Yields `(inputs, targets)`. If there are `labels`, the targets are indices into them."""
 
     def __init__(
@@ -35,9 +36,9 @@ class ArrayBatches(keras.utils.PyDataset):
     def __len__(self) -> int:
         return math.ceil(len(self._order) / self.batch_size)
 
-    def __getitem__(self, index: int) -> Any:
+    def part(self, index: int, choose: Choose) -> Any:
         start = range(0, len(self._order), self.batch_size)[index]
-        rows = self._order[start : start + self.batch_size]
+        rows = choose(self._order[start : start + self.batch_size])
         return keras.tree.map_structure(lambda x: x[rows], (self.inputs, self.targets))
 
     def relabelled(self, labels: Sequence[str]) -> "ArrayBatches":

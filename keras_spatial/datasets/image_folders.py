@@ -10,20 +10,20 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-import keras
 import numpy as np
 
 from keras_spatial.common import ImageSize, Seed, check_count, check_image_size
 from keras_spatial.datasets.class_names import indices_in
 from keras_spatial.datasets.files import Progress, find_pictures, read_each
 from keras_spatial.datasets.images import read_image
+from keras_spatial.datasets.sharding import Choose, Reader
 from keras_spatial.files import PathLike
 
 CLASSES_FILE = ".classes.json"
 """Names, in order, for class folders that are numbered: not every name suits a folder."""
 
 
-class ImageBatches(keras.utils.PyDataset):
+class ImageBatches(Reader):
     """Yields uint8 `images`, or `(images, classes)` if there are `labels`.
 
     Attributes:
@@ -55,9 +55,9 @@ class ImageBatches(keras.utils.PyDataset):
     def __len__(self) -> int:
         return math.ceil(len(self.files) / self.batch_size)
 
-    def __getitem__(self, index: int) -> Any:
+    def part(self, index: int, choose: Choose) -> Any:
         start = range(0, len(self.files), self.batch_size)[index]
-        return self.examples(self._order[start : start + self.batch_size])
+        return self.examples(choose(self._order[start : start + self.batch_size]))
 
     @property
     def image_size(self) -> tuple[int, ...]:

@@ -49,10 +49,9 @@ class Devices:
         """Return what this process gives `fit`, of a batch that every process has made."""
         if not self.engine:
             return batch
-        batch = filled(batch, self.count)
-        if _BACKEND == "tensorflow":  # which takes its own share
-            return batch
-        return keras.tree.map_structure(lambda x: np.split(x, self.processes)[self.process], batch)
+        # TensorFlow takes the whole batch, and drops the other processes' rows itself.
+        place = (1, 0) if _BACKEND == "tensorflow" else (self.processes, self.process)
+        return keras.tree.map_structure(lambda x: own_rows(x, self.count, *place), batch)
 
     def agree_on(self, number: int) -> bool:
         """Whether every process has the same number. Each must ask, and each gets one answer."""
@@ -70,14 +69,10 @@ class Devices:
         return len(np.unique(keras.ops.convert_to_numpy(numbers))) == 1
 
 
-def filled(batch: Any, multiple: int) -> Any:
-    """Repeat a batch's first rows at its end, until `multiple` divides its length."""
-
-    def fill(x: Any) -> Any:
-        missing = 0 if x is None else -len(x) % multiple
-        return np.take(x, range(len(x) + missing), axis=0, mode="wrap") if missing else x
-
-    return keras.tree.map_structure(fill, batch)
+def own_rows(x: np.ndarray, devices: int, processes: int, process: int) -> np.ndarray:
+    """Return one process's rows. The first rows come twice if the devices cannot share evenly."""
+    rows = np.arange(len(x) + -len(x) % devices) % len(x)
+    return x[np.split(rows, processes)[process]]
 
 
 @contextmanager

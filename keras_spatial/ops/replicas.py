@@ -41,7 +41,7 @@ def sum_over_replicas(x: Tensor) -> Tensor:
 
 
 def clip_whole_gradient(optimizer: Any) -> None:
-    """On TensorFlow, Keras clips each part's gradient and then adds them. Make it add them first."""
+    """On TensorFlow, Keras clips each part's gradient before it adds them. Make it add first."""
     strategy = getattr(optimizer, "_distribution_strategy", None)
     if strategy is None or strategy.num_replicas_in_sync == 1:
         return

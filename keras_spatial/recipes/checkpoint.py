@@ -16,11 +16,12 @@ class Checkpoint(keras.callbacks.Callback):
     Args:
         path: A file name that ends in `.weights.h5`.
         settings: JSON values that define the run. A checkpoint of other settings is refused.
+        writes: False for all but one of a run's processes.
     """
 
-    def __init__(self, path: Path, settings: dict[str, Any]) -> None:
+    def __init__(self, path: Path, settings: dict[str, Any], writes: bool = True) -> None:
         super().__init__()
-        self.path = path
+        self.path, self.writes = path, writes
         self.settings = json.loads(json.dumps(settings))  # as they will be read back
         self.history: list[dict[str, float]] = []
 
@@ -33,6 +34,8 @@ class Checkpoint(keras.callbacks.Callback):
                 stored = json.loads(file.attrs["run"])
         except (OSError, KeyError) as error:
             raise ValueError(f"{self.path} is damaged. Delete it to start again.") from error
+        if not stored["history"]:
+            return 0
         if stored["settings"] != self.settings:
             raise ValueError(
                 f"{self.path.parent} holds an unfinished run with other settings: "
@@ -43,10 +46,21 @@ class Checkpoint(keras.callbacks.Callback):
         self.history = stored["history"]
         return len(self.history)
 
+    def on_train_begin(self, logs: object = None) -> None:
+        # An empty one marks the folder as this run's, before a callback puts a picture there.
+        if not self.history:
+            self._write()
+
     def on_epoch_end(self, epoch: int, logs: dict[str, float] | None = None) -> None:
         scores = {name: float(value) for name, value in (logs or {}).items()}
         self.history.append({"step": (epoch + 1) * self.params["steps"], **scores})
+        self._write()
+
+    def _write(self) -> None:
+        if not self.writes:
+            return
         with staged_file(self.path) as staged:
-            self.model.save_weights(staged)
+            if self.history:
+                self.model.save_weights(staged)
             with h5py.File(staged, "a") as file:
                 file.attrs["run"] = json.dumps({"settings": self.settings, "history": self.history})

@@ -1,11 +1,13 @@
 """The one training loop: `fit` with callbacks, from a recipe to a zoo folder."""
 
 import csv
-import itertools
 import math
+import tempfile
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 import keras
 import numpy as np
@@ -13,41 +15,56 @@ import numpy as np
 from keras_spatial import plots, zoo
 from keras_spatial.common import check_count
 from keras_spatial.export.signature import name_outputs
-from keras_spatial.files import staged_file
+from keras_spatial.files import remove_unfinished, staged_file
+from keras_spatial.ops.devices import Devices, all_devices
 from keras_spatial.recipes.checkpoint import Checkpoint
 from keras_spatial.recipes.progress import ProgressBar, console
 from keras_spatial.recipes.recipe import Plan, Run, find_recipe
+from keras_spatial.recipes.validation import OnOneDevice
+from keras_spatial.zoo.record import CARD_FILE, RECORD_FILE, WEIGHTS_FILE
 from keras_spatial.zoo.saving import rebuilt
 
 GOLDEN_FILE = "golden.npz"
 CHECKPOINT_FILE = "checkpoint.weights.h5"
 _CHECKPOINT_STEPS = 500
+_ONE_DEVICE = Devices()
 
 
 def train(run: Run, callbacks: Sequence[keras.callbacks.Callback] = ()) -> zoo.Record:
     """Train as the model's recipe says, and write `run.out` as a folder that `zoo.load` opens.
 
-    The same call resumes after an interruption.
+    It uses every device that the process has, and joins any other processes that the environment
+    names. The same call resumes after an interruption.
     """
+    devices = all_devices()
     source = zoo.info(run.model)
     recipe = find_recipe(source)
     if run.steps is not None:
         check_count("steps", run.steps)
     if run.image_size and not recipe.takes_image_size:
         raise ValueError(f"The recipe of '{run.model}' takes no --image-size.")
-    _check_unused(run.out)
-    keras.utils.set_random_seed(run.seed)
-    with precision(run.mixed_precision):
-        plan = recipe.plan(run)
+    checkpoint_path, is_first = run.out / CHECKPOINT_FILE, devices.process == 0
+    with _output_folder(run.out, is_first) as out:
+        run = replace(run, out=out)
+        keras.utils.set_random_seed(run.seed)
+        with devices.building(), precision(run.mixed_precision):
+            plan = recipe.plan(run)
+        data = run.data and str(run.data.resolve())
+        settings = {**vars(run), "data": data, "steps": plan.steps, "out": None}
+        checkpoint = Checkpoint(checkpoint_path, settings, writes=is_first)
+        fit(plan, run.seed, checkpoint, callbacks, devices)
+        # The scores must be those of what `zoo.load` will give: float32, and on one device.
+        model = rebuilt(plan.model) if run.mixed_precision or devices.engine else plan.model
+        record = _write_results(run, source, replace(plan, model=model), checkpoint.history)
+    if is_first:
+        checkpoint_path.unlink()
+    return record
 
-    data = run.data and str(run.data.resolve())
-    settings = {**vars(run), "data": data, "steps": plan.steps, "out": None}
-    checkpoint = Checkpoint(run.out / CHECKPOINT_FILE, settings)
-    fit(plan, run.seed, checkpoint, callbacks)
-    history, model = checkpoint.history, plan.model
-    if run.mixed_precision:  # the scores must be those of what `zoo.load` will give
-        model = rebuilt(model)
 
+def _write_results(
+    run: Run, source: zoo.Record, plan: Plan, history: list[dict[str, float]]
+) -> zoo.Record:
+    recipe, model = find_recipe(source), plan.model
     if is_usual := recipe.is_usual(run.data):
         metrics = recipe.evaluate(model, run.data)
         outputs = model.predict(recipe.golden_inputs(), verbose=0)
@@ -56,10 +73,11 @@ def train(run: Run, callbacks: Sequence[keras.callbacks.Callback] = ()) -> zoo.R
     else:
         metrics = {name: value for name, value in history[-1].items() if name.startswith("val_")}
     _write_history(history, run.out)
+    if not (run.out / RECORD_FILE).exists():  # a save that was killed may have got this far
+        for name in (CARD_FILE, WEIGHTS_FILE):
+            (run.out / name).unlink(missing_ok=True)
     task = source.task if is_usual else f"Trained on {plan.data.name}"
-    record = zoo.save(model, run.out, task=task, metrics=metrics, data=plan.data)
-    checkpoint.path.unlink()
-    return record
+    return zoo.save(model, run.out, task=task, metrics=metrics, data=plan.data)
 
 
 @contextmanager
@@ -78,16 +96,23 @@ def fit(
     seed: int = 0,
     checkpoint: Checkpoint | None = None,
     callbacks: Sequence[keras.callbacks.Callback] = (),
+    devices: Devices = _ONE_DEVICE,
 ) -> None:
     """Run a plan through `model.fit`, from the checkpoint if there is one."""
     epochs = math.ceil(plan.steps / _CHECKPOINT_STEPS)
     epoch_steps = math.ceil(plan.steps / epochs)
-    if done := checkpoint.restore(plan.model) if checkpoint else 0:
+    with devices.building():
+        done = checkpoint.restore(plan.model) if checkpoint else 0
+    if not devices.agree_on(done):
+        raise ValueError("To resume, every process must see the same --out folder. Share it.")
+    if done:
         console.print(f"Resuming from step {done * epoch_steps}.")
-    steps = itertools.count(done * epoch_steps)
-    with ProgressBar("Training") as bar:
+    if devices.engine:
+        console.print(f"Training on {devices.count} devices.")
+        plan = replace(plan, validation=None, callbacks=[OnOneDevice(plan)])
+    with ProgressBar("Training") as bar, devices.fitting():
         plan.model.fit(
-            (plan.batch(np.random.default_rng([seed, step]), step) for step in steps),
+            _Batches(plan, seed, done * epoch_steps, devices),
             initial_epoch=done,
             epochs=epochs,
             steps_per_epoch=epoch_steps,
@@ -98,12 +123,38 @@ def fit(
         )
 
 
+class _Batches(keras.utils.PyDataset):
+    """Not a generator, which would lose the batches that Keras looks at to build the model."""
+
+    num_batches = None
+
+    def __init__(self, plan: Plan, seed: int, first_step: int, devices: Devices) -> None:
+        super().__init__()
+        self.plan, self.seed, self.first_step, self.devices = plan, seed, first_step, devices
+
+    def __getitem__(self, index: int) -> Any:
+        step = self.first_step + index
+        return self.devices.share(self.plan.batch(np.random.default_rng([self.seed, step]), step))
+
+
 class _StopOnNaN(keras.callbacks.Callback):
     """Unlike Keras's, looks once an epoch, so that steps need not wait for their loss."""
 
     def on_epoch_end(self, epoch: int, logs: dict[str, float]) -> None:
         if not math.isfinite(logs["loss"]):
             raise ValueError(f"The loss became {logs['loss']}. Check the scale of the data.")
+
+
+@contextmanager
+def _output_folder(out: Path, is_first: bool) -> Iterator[Path]:
+    """Every process does the same work, so that none waits, and only the first one's is kept."""
+    _check_unused(out)
+    if is_first:
+        remove_unfinished(out)
+        yield out
+    else:
+        with tempfile.TemporaryDirectory() as scratch:
+            yield Path(scratch, out.resolve().name)
 
 
 def _check_unused(out: Path) -> None:

@@ -1,5 +1,8 @@
 """Validation and callbacks for a run on several devices."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
+
 import keras
 
 from keras_spatial.ops.devices import one_device
@@ -21,20 +24,30 @@ class OnOneDevice(keras.callbacks.Callback):
         self.copy.compile_from_config(plan.model.get_compile_config())
 
     def on_train_begin(self, logs: object = None) -> None:
-        self.callbacks = keras.callbacks.CallbackList(
-            list(self.plan.callbacks), model=self.copy, **self.params
-        )
+        for callback in self.plan.callbacks:
+            callback.set_model(self.copy)
+            callback.set_params(self.params)
+            callback.on_train_begin(logs)
 
     def on_epoch_end(self, epoch: int, logs: dict[str, float]) -> None:
-        weights = self.model.get_weights()
-        with one_device():
-            self.copy.set_weights(weights)
-            if self.plan.validation:
-                scores = self.copy.evaluate(*self.plan.validation, verbose=0, return_dict=True)
+        with self._in_step():
+            if (data := self.plan.validation) is not None:
+                parts = keras.utils.unpack_x_y_sample_weight(data)
+                scores = self.copy.evaluate(
+                    *parts[:2], sample_weight=parts[2], verbose=0, return_dict=True
+                )
                 logs.update({f"val_{name}": value for name, value in scores.items()})
-            for callback in self.callbacks.callbacks:  # the list would hand on a copy of the logs
+            for callback in self.plan.callbacks:
                 callback.on_epoch_end(epoch, logs)
 
     def on_train_end(self, logs: object = None) -> None:
+        with self._in_step():
+            for callback in self.plan.callbacks:
+                callback.on_train_end(logs)
+
+    @contextmanager
+    def _in_step(self) -> Iterator[None]:
+        weights = self.model.get_weights()
         with one_device():
-            self.callbacks.on_train_end(logs)
+            self.copy.set_weights(weights)
+            yield

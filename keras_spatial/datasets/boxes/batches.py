@@ -6,12 +6,12 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
-import keras
 import numpy as np
 
 from keras_spatial.datasets.boxes.checking import Example
 from keras_spatial.datasets.boxes.letterbox import letterbox
 from keras_spatial.datasets.class_names import indices_in
+from keras_spatial.datasets.sharding import Choose, Reader
 
 _LEAST_VISIBLE = 0.4  # of a box that scaling pushed out of the frame
 
@@ -28,7 +28,7 @@ class Batching:
     seed: int = 0
 
 
-class BoxBatches(keras.utils.PyDataset):
+class BoxBatches(Reader):
     """Yields uint8 `images` with `{"boxes", "labels"}`, padded with -1 to one length.
 
     If the data has crowd regions, they come as `"crowd_boxes"` and `"crowd_labels"`.
@@ -61,10 +61,10 @@ class BoxBatches(keras.utils.PyDataset):
     def __len__(self) -> int:
         return math.ceil(len(self.examples) / self.how.batch_size)
 
-    def __getitem__(self, index: int) -> tuple[np.ndarray, dict[str, np.ndarray]]:
+    def part(self, index: int, choose: Choose) -> tuple[np.ndarray, dict[str, np.ndarray]]:
         start = range(0, len(self.examples), self.how.batch_size)[index]
         rng = np.random.default_rng([self.how.seed, self._epoch, start, 1])
-        return self.batch(self._order[start : start + self.how.batch_size], rng)
+        return self.batch(choose(self._order[start : start + self.how.batch_size]), rng)
 
     def on_epoch_end(self) -> None:
         self._epoch += 1

@@ -24,7 +24,7 @@ _COORDCONV = "https://arxiv.org/abs/1807.03247"
 _SEEDS = {"train": 0, "validation": 1, "test": 2}
 
 
-class _Generated(tfds.core.GeneratorBasedBuilder, skip_registration=True):
+class _Generated(tfds.core.GeneratorBasedBuilder, skip_registration=True):  # type: ignore[call-arg]
     """Keeps the generator's order. A subclass's docstring is its description."""
 
     VERSION = tfds.core.Version("1.0.0")
@@ -43,7 +43,7 @@ class _Generated(tfds.core.GeneratorBasedBuilder, skip_registration=True):
         return enumerate(examples)
 
 
-class _Sampled(_Generated, skip_registration=True):
+class _Sampled(_Generated, skip_registration=True):  # type: ignore[call-arg]
     """Draws each split from a seed of its own."""
 
     SIZES: ClassVar[dict[str, int]]
