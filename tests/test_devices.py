@@ -33,7 +33,7 @@ def start(command, cwd, **environment):
 
 def finish(*processes):
     try:
-        outputs = [process.communicate(timeout=900) for process in processes]
+        outputs = [process.communicate(timeout=600) for process in processes]
     finally:
         for process in processes:
             process.kill()

@@ -15,7 +15,7 @@ from keras_spatial.common import Tensor, check_choice, check_count
 from keras_spatial.datasets.sharding import sharded
 from keras_spatial.models.input_checks import check_indices, check_inputs
 from keras_spatial.ops.optimizers import portable_config
-from keras_spatial.ops.replicas import clip_whole_gradient
+from keras_spatial.ops.replicas import clip_whole_gradient, local_batch, reducible_logs
 from keras_spatial.ops.tracing import trace_per_shape
 
 HEAD_PREFIX = "head"
@@ -140,6 +140,14 @@ class SpatialModel(keras.Model):
     def predict(self, x: Any, *args: Any, **kwargs: Any) -> Any:
         check_inputs(x)
         return super().predict(x, *args, **kwargs)
+
+    def compute_metrics(self, *args: Any, **kwargs: Any) -> dict[str, Tensor]:
+        return reducible_logs(self, super().compute_metrics(*args, **kwargs))
+
+    def _maybe_symbolic_build(self, iterator: Any = None, data_batch: Any = None) -> None:
+        if (batch := local_batch(self, iterator)) is not None:
+            iterator, data_batch = None, batch
+        super()._maybe_symbolic_build(iterator, data_batch)
 
     def make_train_function(self, force: bool = False) -> None:
         clip_whole_gradient(self.optimizer)

@@ -59,3 +59,25 @@ def clip_whole_gradient(optimizer: Any) -> None:
         return [tf.scalar_mul(1 / strategy.num_replicas_in_sync, x) for x in clipped]
 
     optimizer._clip_gradients = clip
+
+
+def local_batch(model: keras.Model, batches: Any) -> Any:
+    """Under a `tf.distribute` strategy, return one device's first batch, to build a model on.
+
+    Keras would take the mean of all devices' batches, which fails across workers.
+    """
+    if batches is None or (strategy := _strategy(model)) is None:
+        return None
+    _, _, iterator = next(iter(batches))
+    return strategy.experimental_local_results(next(iterator))[0]
+
+
+def reducible_logs(model: keras.Model, logs: dict[str, Tensor]) -> dict[str, Tensor]:
+    """Across TensorFlow's workers, Keras averages a step's logs along an axis. Give them one."""
+    if (strategy := _strategy(model)) is None or not strategy.extended._in_multi_worker_mode():
+        return logs
+    return {name: keras.ops.expand_dims(value, 0) for name, value in logs.items()}
+
+
+def _strategy(model: keras.Model) -> Any:
+    return getattr(model, "_distribute_strategy", None)

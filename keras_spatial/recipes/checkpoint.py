@@ -16,12 +16,11 @@ class Checkpoint(keras.callbacks.Callback):
     Args:
         path: A file name that ends in `.weights.h5`.
         settings: JSON values that define the run. A checkpoint of other settings is refused.
-        writes: False for all but one of a run's processes.
     """
 
-    def __init__(self, path: Path, settings: dict[str, Any], writes: bool = True) -> None:
+    def __init__(self, path: Path, settings: dict[str, Any]) -> None:
         super().__init__()
-        self.path, self.writes = path, writes
+        self.path = path
         self.settings = json.loads(json.dumps(settings))  # as they will be read back
         self.history: list[dict[str, float]] = []
 
@@ -57,8 +56,6 @@ class Checkpoint(keras.callbacks.Callback):
         self._write()
 
     def _write(self) -> None:
-        if not self.writes:
-            return
         with staged_file(self.path) as staged:
             if self.history:
                 self.model.save_weights(staged)

@@ -2,6 +2,7 @@
 
 import csv
 import math
+import shutil
 import tempfile
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -43,21 +44,19 @@ def train(run: Run, callbacks: Sequence[keras.callbacks.Callback] = ()) -> zoo.R
         check_count("steps", run.steps)
     if run.image_size and not recipe.takes_image_size:
         raise ValueError(f"The recipe of '{run.model}' takes no --image-size.")
-    checkpoint_path, is_first = run.out / CHECKPOINT_FILE, devices.process == 0
-    with _output_folder(run.out, is_first) as out:
+    with _output_folder(run.out, is_first=devices.process == 0) as out:
         run = replace(run, out=out)
         keras.utils.set_random_seed(run.seed)
         with devices.building(), precision(run.mixed_precision):
             plan = recipe.plan(run)
         data = run.data and str(run.data.resolve())
         settings = {**vars(run), "data": data, "steps": plan.steps, "out": None}
-        checkpoint = Checkpoint(checkpoint_path, settings, writes=is_first)
+        checkpoint = Checkpoint(out / CHECKPOINT_FILE, settings)
         fit(plan, run.seed, checkpoint, callbacks, devices)
         # The scores must be those of what `zoo.load` will give: float32, and on one device.
         model = rebuilt(plan.model) if run.mixed_precision or devices.engine else plan.model
         record = _write_results(run, source, replace(plan, model=model), checkpoint.history)
-    if is_first:
-        checkpoint_path.unlink()
+        checkpoint.path.unlink()
     return record
 
 
@@ -147,14 +146,16 @@ class _StopOnNaN(keras.callbacks.Callback):
 
 @contextmanager
 def _output_folder(out: Path, is_first: bool) -> Iterator[Path]:
-    """Every process does the same work, so that none waits, and only the first one's is kept."""
+    """Even reading a weight needs every process, so all write, and the first one's files stay."""
     _check_unused(out)
     if is_first:
         remove_unfinished(out)
         yield out
     else:
         with tempfile.TemporaryDirectory() as scratch:
-            yield Path(scratch, out.resolve().name)
+            if (out / CHECKPOINT_FILE).exists():
+                shutil.copy(out / CHECKPOINT_FILE, scratch)
+            yield Path(scratch)
 
 
 def _check_unused(out: Path) -> None:
