@@ -3,11 +3,12 @@
 TensorFlow and torch work that way. On JAX a step sees the whole batch, so these change nothing.
 """
 
+from collections.abc import Callable
 from typing import Any
 
 import keras
 
-from keras_spatial.common import Tensor
+from keras_spatial.common import Shape, Tensor
 
 
 def replica() -> tuple[Tensor, int]:
@@ -23,6 +24,15 @@ def replica() -> tuple[Tensor, int]:
         if distributed.is_initialized():
             return distributed.get_rank(), distributed.get_world_size()
     return 0, 1
+
+
+def own_draws(draw: Callable[[Shape], Tensor], shape: Any) -> Tensor:
+    """All parts have one seed. Each draws for the whole batch, and keeps its own rows of that."""
+    index, count = replica()
+    if count == 1:
+        return draw(shape)
+    whole = draw((count * shape[0], *shape[1:]))
+    return keras.ops.reshape(whole, (count, *shape))[index]
 
 
 def sum_over_replicas(x: Tensor) -> Tensor:
