@@ -6,11 +6,11 @@ from array import array
 from collections.abc import Sequence
 from typing import Any, Self
 
-import keras
 import numpy as np
 
 from keras_spatial.common import Seed, check_count
 from keras_spatial.datasets.class_names import indices_in
+from keras_spatial.datasets.sharding import Choose, Reader
 from keras_spatial.datasets.words import (
     MAX_WORDS,
     RESERVED,
@@ -58,7 +58,7 @@ class Texts:
         return tokens
 
 
-class QuestionBatches(keras.utils.PyDataset):
+class QuestionBatches(Reader):
     """Questions in words. A model's `fit` and `evaluate` recode them to its own lists.
 
     Attributes:
@@ -143,8 +143,8 @@ class QuestionBatches(keras.utils.PyDataset):
     def __len__(self) -> int:
         return len(self.batches)
 
-    def __getitem__(self, index: int) -> Any:
-        return self.examples(self.batches[index])
+    def part(self, index: int, choose: Choose) -> Any:
+        return self.examples(choose(self.batches[index]))
 
     def on_epoch_end(self) -> None:
         groups = [self._rng.permutation(x) if self._rng else x for x in self.groups()]

@@ -6,6 +6,7 @@ import keras
 import numpy as np
 
 from keras_spatial.common import Shape, Tensor, serializable
+from keras_spatial.ops.replicas import own_draws
 
 
 @serializable
@@ -18,14 +19,17 @@ class Noise(keras.layers.Layer):
         self.built = True
 
     def uniform(self, shape: Shape, low: float = -1.0, high: float = 1.0) -> Tensor:
-        return keras.random.uniform(shape, low, high, dtype="float32", seed=self.stream)
+        return self._draw(keras.random.uniform, shape, low, high, dtype="float32")
 
     def integers(self, shape: Shape, low: int, high: int) -> Tensor:
         """From `low` to `high`, both included."""
-        return keras.random.randint(shape, low, high + 1, seed=self.stream)
+        return self._draw(keras.random.randint, shape, low, high + 1)
 
     def normal(self, shape: Shape) -> Tensor:
-        return keras.random.normal(shape, dtype="float32", seed=self.stream)
+        return self._draw(keras.random.normal, shape, dtype="float32")
+
+    def _draw(self, function: Any, shape: Shape, *args: Any, **kwargs: Any) -> Tensor:
+        return own_draws(lambda whole: function(whole, *args, seed=self.stream, **kwargs), shape)
 
     def save_own_variables(self, store: Any) -> None:
         store["stream"] = self.stream.state.numpy().astype("int64")
