@@ -49,6 +49,9 @@ def test_sort_of_clevr_is_the_generators_and_feeds_the_model(data_dir, shell):
         np.testing.assert_array_equal(loaded[key], expected[:FIRST])
     data = ks.datasets.from_tfds("sort_of_clevr", "validation")
     assert data.labels == list(ANSWERS)
+    words = load_first("sort_of_clevr/words", "validation", data_dir)["question_answer"]
+    assert words["question"][0, 3] == b"What shape is closest to the red object?"
+    np.testing.assert_array_equal(words["answer"].astype(str), np.take(ANSWERS, answers[:FIRST]))
     backwards = data.relabelled(ANSWERS[::-1])
     assert ks.zoo.load("rn_sortofclevr").evaluate(backwards, verbose=0)[1] > 0.95
     assert (
@@ -130,6 +133,32 @@ def test_voc_gives_what_its_own_files_give_and_serves_the_shell(data_dir, tmp_pa
         "bccd_sample-1.0.0-train",
     )
     assert "map50" in shell("evaluate", "run", "--data", "tfds:bccd_sample")
+
+
+@default_backend_only
+def test_clevr_gives_what_its_own_files_give_and_trains_a_model(data_dir, tmp_path, shell):
+    def questions(data):
+        inputs, answers, weights = data[0]
+        return sorted(
+            (image.tobytes(), [data.vocabulary[token] for token in tokens], data.labels[answer])
+            for image, *row in zip(
+                inputs["image"], inputs["question"], answers, weights, strict=True
+            )
+            for tokens, answer, weight in zip(*row, strict=True)
+            if weight
+        )
+
+    _, folder = tfds_sets.clevr(data_dir, tmp_path)
+    data = ks.datasets.from_tfds("clevr_sample", image_size=16)
+    assert len(questions(data)) == 62
+    assert questions(data) == questions(ks.datasets.read_clevr(folder, "train", 16, batch_size=32))
+    assert ks.datasets.from_tfds("clevr_sample", "test", image_size=16).labels == []
+
+    small = {"image_size": 16, "g_units": [8], "f_units": [8], "lstm_units": 4}
+    model = ks.models.relation_vqa(vocabulary=data.vocabulary, labels=data.labels, **small)
+    assert learns_from(model, data)
+    ks.zoo.save(model, tmp_path / "tiny")
+    assert "accuracy" in shell("evaluate", "tiny", "--data", "tfds:clevr_sample")
 
 
 @default_backend_only

@@ -13,7 +13,7 @@ Coco, Voc, Clevr, Imagenette, FashionMnist = map(
 
 
 class Sample(tfds.core.GeneratorBasedBuilder):
-    """Takes a real builder's features, and a function from its copy to each split's examples."""
+    """Takes a real builder's features, and each split's examples."""
 
     VERSION = tfds.core.Version("1.0.0")
 
@@ -64,6 +64,20 @@ def voc(data_dir, scratch):
     )
     splits = {x: values(real._generate_examples(scratch, x))[:6] for x in ("train", "test")}
     return build("bccd_sample", features, splits, data_dir), folder
+
+
+def clevr(data_dir, scratch):
+    folder, real = unpacked("clevr_sample", scratch), Clevr(data_dir=scratch)
+    files = (
+        folder / "images/train",
+        folder / "questions/CLEVR_train_questions.json",
+        folder / "none",
+    )
+    examples = values(real._generate_examples(*map(str, files)))
+    unanswered = [{**x, "answer": ""} for x in examples[0]["question_answer"]]
+    test = [{**examples[0], "question_answer": unanswered}]
+    splits = {"train": examples, "validation": examples[:2], "test": test}
+    return build("clevr_sample", real.info.features, splits, data_dir), folder
 
 
 def imagenette(data_dir, scratch):

@@ -26,6 +26,9 @@ BOXES = {
 MAPS = {"image_size": 8, "width": 4}
 PICTURES = {"image_size": 16, "width": 4, "latent_dim": 3}
 RELATIONS = {"num_classes": 3, "g_units": [8], "f_units": [8]}
+WORDS = {"vocabulary": ["a", "b", "c"], "question_length": 3}
+TOKENS = RNG.integers(2, 5, (4, 2, 3), dtype="int32")
+QUESTION_WEIGHTS = np.array([[1, 0], [1, 0], [1, 1], [1, 1]], "float32")
 
 CASES = {
     "coordconv_classifier": (MAPS, (PLACES, CLASSES)),
@@ -42,6 +45,18 @@ CASES = {
         {**RELATIONS, "image_size": 16, "question_length": 2},
         ({"image": IMAGES, "question": PLACES}, CLASSES),
     ),
+    "relation_vqa/words": (
+        {**RELATIONS, **WORDS, "image_size": 16, "design": "paper", "lstm_units": 4},
+        ({"image": IMAGES, "question": TOKENS}, TOKENS[..., 0] - 2, QUESTION_WEIGHTS),
+    ),
+    "relation_text_qa": (
+        {**WORDS, "num_classes": 3, "units": 4, "hops": 1, "g_units": [4]},
+        ({"story": TOKENS, "question": TOKENS[:, 0]}, CLASSES),
+    ),
+    "jigsaw_pretrainer": (
+        {"width": 1, "grid": 2, "permutations": 4, "puzzles_per_image": 2, "tile_size": 8},
+        (IMAGES,),
+    ),
 }
 
 
@@ -50,7 +65,7 @@ def step(name, spread):
     arguments, batch = CASES[name]
     keras.utils.set_random_seed(0)
     with spread.building():
-        model = getattr(ks.models, name)(**arguments)
+        model = getattr(ks.models, name.partition("/")[0])(**arguments)
         if keras.backend.backend() != "jax":  # where batch norm sees the whole batch
             for layer in model._flatten_layers():
                 if isinstance(layer, keras.layers.BatchNormalization):

@@ -2,6 +2,7 @@
 
 from keras_spatial.datasets.babi import read_babi
 from keras_spatial.datasets.boxes.coco import write_coco
+from keras_spatial.datasets.boxes.keras_cv_boxes import from_keras_cv, to_keras_cv
 from keras_spatial.datasets.boxes.reading import read_boxes
 from keras_spatial.datasets.boxes.scores import score_detections
 from keras_spatial.datasets.clevr import read_clevr
@@ -20,6 +21,7 @@ from keras_spatial.datasets.words import vocabulary_of
 __all__ = [
     "Scenes",
     "encode_question",
+    "from_keras_cv",
     "from_tfds",
     "jigsaw_permutations",
     "not_so_clevr",
@@ -33,6 +35,7 @@ __all__ = [
     "score_detections",
     "shuffle_cells",
     "sort_of_clevr",
+    "to_keras_cv",
     "two_shapes",
     "vocabulary_of",
     "write_coco",

@@ -21,12 +21,10 @@ class Layout(ABC):
     """One kind of data set.
 
     Attributes:
-        keys: The features to read.
         labels: The classes' names, in TFDS's order.
         entry: What a reader or `--data` is given, within the folder.
     """
 
-    keys: Sequence[str]
     labels: Sequence[str] = ()
     entry = "."
 
@@ -39,8 +37,6 @@ class Layout(ABC):
 
 
 class Pictures(Layout):
-    keys = ("image",)
-
     def write(self, examples: Iterable[Example], folder: Path) -> None:
         for index, example in enumerate(examples):
             _write_picture(example, folder, index)
@@ -48,8 +44,6 @@ class Pictures(Layout):
 
 class Classes(Layout):
     """As `mnist`, `cifar10` and `imagenette`."""
-
-    keys = ("image", "label")
 
     def __init__(self, features: Any) -> None:
         self.labels = features["label"].names
@@ -66,8 +60,6 @@ class Classes(Layout):
 
 class Boxes(Layout):
     """As `voc` and `coco`, whose boxes are `(y1, x1, y2, x2)` in fractions of the sides."""
-
-    keys = ("image", "objects")
 
     def __init__(self, features: Any) -> None:
         self.labels = features["objects"]["label"].names
@@ -97,6 +89,24 @@ class Boxes(Layout):
         categories = [{"id": index, "name": name} for index, name in enumerate(self.labels)]
         coco = {"images": images, "categories": categories, "annotations": annotations}
         (folder / "boxes.json").write_text(json.dumps(coco), encoding="utf-8")
+
+
+class Questions(Layout):
+    """As `clevr`: each picture with its questions and answers in words."""
+
+    entry = "questions.jsonl"
+
+    def has_targets(self, example: Example) -> bool:
+        return any(example["question_answer"]["answer"])
+
+    def write(self, examples: Iterable[Example], folder: Path) -> None:
+        with (folder / self.entry).open("w", encoding="utf-8") as table:
+            for index, example in enumerate(examples):
+                name, _ = _write_picture(example, folder, index)
+                pairs = example["question_answer"]
+                for question, answer in zip(pairs["question"], pairs["answer"], strict=True):
+                    row = {"image": name, "question": question, "answer": answer}
+                    print(json.dumps(row, default=bytes.decode), file=table)
 
 
 class Arrays(Layout):
@@ -134,6 +144,8 @@ def find_layout(features: Any, name: str, images_only: bool) -> Layout:
     if has_picture:
         if "objects" in keys and {"bbox", "label"} <= {*features["objects"].keys()}:
             return Boxes(features)
+        if "question_answer" in keys:
+            return Questions()
         if "label" in keys and hasattr(features["label"], "names") and not features["label"].shape:
             return Classes(features)
         if not {"question", "answer"} <= keys:

@@ -8,8 +8,9 @@ from keras_spatial.datasets.array_batches import ArrayBatches
 from keras_spatial.datasets.arrays import read_npz
 from keras_spatial.datasets.boxes.reading import read_boxes
 from keras_spatial.datasets.image_folders import read_images
-from keras_spatial.datasets.tfds.layouts import Arrays, Boxes
+from keras_spatial.datasets.tfds.layouts import Arrays, Boxes, Questions
 from keras_spatial.datasets.tfds.unpacking import TFDSSet
+from keras_spatial.datasets.vqa_tables import read_vqa
 from keras_spatial.files import PathLike
 
 
@@ -55,4 +56,4 @@ def from_tfds(
     path = data.unpacked(split)
     if isinstance(layout, Boxes):
         return read_boxes(path, **options).relabelled(layout.labels)
-    return read_images(path, **options)
+    return (read_vqa if isinstance(layout, Questions) else read_images)(path, **options)

@@ -110,6 +110,12 @@ def _mlp(features: int, widths: Sequence[int]) -> keras.Model:
     return keras.Model(regions, x, name="second_stage")
 
 
+def _with_labels(targets: Any) -> Any:
+    """KerasCV calls them `classes`."""
+    is_keras_cv = isinstance(targets, dict) and "classes" in targets
+    return {"labels": targets["classes"], **targets} if is_keras_cv else targets
+
+
 @serializable
 class FasterRCNN(ImageModel):
     """What `faster_rcnn` returns. With `training=True` it stops after the first stage, because the
@@ -143,7 +149,7 @@ class FasterRCNN(ImageModel):
         sample_weight: Tensor = None,
         training: bool = True,
     ) -> Tensor:
-        layer, truth = self.get_layer, losses.Truth.of(y)
+        layer, truth = self.get_layer, losses.Truth.of(_with_labels(y))
         first = y_pred if training else layer("first_stage")(x, training=False)
         if training and self.anchors.trainable:
             self.anchors.observe(truth.boxes, truth.labels >= 0)
@@ -161,7 +167,12 @@ class FasterRCNN(ImageModel):
     def check_targets(self, x: Any, y: Any) -> None:
         if hasattr(x, "as_numpy_iterator"):  # tf.data, of which the first batch must do
             x, y, _ = keras.utils.unpack_x_y_sample_weight(next(x.as_numpy_iterator(), None))
-        check_boxes(x, y, len(self.labels))
+        if isinstance(x, dict) and "bounding_boxes" in x:
+            raise ValueError(
+                "A detector takes (images, boxes). For KerasCV's batches, use "
+                "`dataset.map(datasets.from_keras_cv)`."
+            )
+        check_boxes(x, _with_labels(y), len(self.labels))
 
     def predict(
         self, x: Any, *args: Any, image_size: ImageSize | None = None, **kwargs: Any
