@@ -4,6 +4,7 @@ import importlib
 import importlib.metadata
 import importlib.util
 import json
+import sys
 from types import ModuleType
 from urllib.parse import urlparse
 from urllib.request import url2pathname
@@ -22,12 +23,12 @@ class MissingExtraError(ModuleNotFoundError):
 
 
 def import_extra(package: str) -> ModuleType:
-    if importlib.util.find_spec(package) is None:
-        raise MissingExtraError(
-            f"This needs {package}. Install it with: {install_command(_EXTRAS[package])}",
-            name=package,
-        )
-    return importlib.import_module(package)
+    if package not in sys.modules:
+        if importlib.util.find_spec(package) is None:
+            command = install_command(_EXTRAS[package])
+            raise MissingExtraError(f"This needs {package}. Install it with: {command}")
+        importlib.import_module(package)
+    return sys.modules[package]
 
 
 def install_command(extra: str) -> str:

@@ -2,6 +2,7 @@
 
 from typing import Any
 
+import keras
 import numpy as np
 
 
@@ -38,10 +39,29 @@ def check_indices(y: Any, labels: list[str]) -> None:
         )
 
 
+def with_labels(targets: Any) -> Any:
+    """KerasCV's box dictionaries call them `classes`."""
+    is_keras_cv = isinstance(targets, dict) and "classes" in targets
+    return {"labels": targets["classes"], **targets} if is_keras_cv else targets
+
+
+def check_box_dataset(dataset: Any, classes: int) -> None:
+    """Check a detector's `tf.data`, of which the first batch must do."""
+    spec = dataset.element_spec
+    if isinstance(spec, dict) or any(hasattr(x, "ragged_rank") for x in keras.tree.flatten(spec)):
+        raise ValueError(
+            "A detector takes (images, boxes), with the boxes padded and not ragged. For KerasCV's "
+            "batches, use `dataset.map(datasets.from_keras_cv)`."
+        )
+    batch = keras.utils.unpack_x_y_sample_weight(next(dataset.as_numpy_iterator(), None))
+    check_boxes(*batch[:2], classes)
+
+
 def check_boxes(images: Any, targets: Any, classes: int) -> None:
     """Check a detector's targets, if they are arrays."""
     if not isinstance(images, np.ndarray):
         return
+    targets = with_labels(targets)
     form = 'A detector\'s targets are {"boxes": (B, N, 4), "labels": (B, N)}, padded with -1.'
     if not isinstance(targets, dict) or not {"boxes", "labels"} <= set(targets):
         found = list(targets) if isinstance(targets, dict) else type(targets).__name__

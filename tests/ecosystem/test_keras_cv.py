@@ -45,9 +45,12 @@ def augmented(*layers, bounding_box_format="xyxy"):
 def test_a_backbone_and_augmented_box_dictionaries_train_a_detector(resnet, tmp_path):
     model = ks.models.faster_rcnn(num_classes=2, backbone=resnet, width=4, head_units=[8])
     data = augmented(keras_cv.layers.RandomFlip(bounding_box_format="xyxy"))
-    with pytest.raises(ValueError, match="from_keras_cv"):
-        model.fit(data)
-    assert trains_its_backbone(model, data.map(lambda x: (x["images"], x["bounding_boxes"])))
+    for wrong in (data, data.map(lambda x: (x["images"], x["bounding_boxes"]))):
+        with pytest.raises(ValueError, match="from_keras_cv"):
+            model.fit(wrong)
+    assert trains_its_backbone(model, data.map(ks.datasets.from_keras_cv))
+    by_classes = model.evaluate(IMAGES, ks.datasets.to_keras_cv(BOXES), verbose=0)
+    assert by_classes == model.evaluate(IMAGES, BOXES, verbose=0)
 
     ks.zoo.save(model, tmp_path / "mine")
     code = (
@@ -85,7 +88,6 @@ def test_a_backbone_passes_through_convert(resnet, to, cls):
 def test_augmented_boxes_stay_on_their_objects(box_format):
     options = {"bounding_box_format": box_format}
     data = augmented(
-        lambda x: {**x, "bounding_boxes": keras_cv.bounding_box.to_ragged(x["bounding_boxes"])},
         keras_cv.layers.RandomFlip(rate=1.0, **options),
         keras_cv.layers.Resizing(64, 96, pad_to_aspect_ratio=True, **options),
         **options,

@@ -5,6 +5,8 @@ from typing import Any
 
 from keras_spatial.extras import import_extra
 
+_LENGTH_STEP = 16  # JAX compiles again for each number of boxes, so there are only a few
+
 
 def to_keras_cv(boxes: Mapping[str, Any], min_confidence: float = 0.5) -> dict[str, Any]:
     """Return targets or predictions as KerasCV's layers and plots take them, in `"xyxy"`.
@@ -25,9 +27,15 @@ def from_keras_cv(batch: Mapping[str, Any], bounding_box_format: str = "xyxy") -
 
     It is for `tf.data.Dataset.map`. The boxes may be ragged, and in any of KerasCV's formats.
     """
+    import tensorflow as tf
+
     keras_cv = import_extra("keras_cv")
     images, dense = batch["images"], keras_cv.bounding_box.to_dense(batch["bounding_boxes"])
     boxes = keras_cv.bounding_box.convert_format(
         dense["boxes"], bounding_box_format, "xyxy", images=images
     )
-    return images, {"boxes": boxes, "labels": dense["classes"]}
+    more = [[0, 0], [0, -tf.shape(boxes)[1] % _LENGTH_STEP]]
+    return images, {
+        "boxes": tf.pad(boxes, [*more, [0, 0]], constant_values=-1),
+        "labels": tf.pad(tf.cast(dense["classes"], "int32"), more, constant_values=-1),
+    }

@@ -24,7 +24,7 @@ from keras_spatial.models.detection.anchors import Anchors
 from keras_spatial.models.detection.stages import Detections, Proposals, RegionPooling, per_anchor
 from keras_spatial.models.detection.trunk import find_strides, first_stage, small_backbone
 from keras_spatial.models.image_model import ImageModel, first_nested
-from keras_spatial.models.input_checks import check_boxes
+from keras_spatial.models.input_checks import check_box_dataset, check_boxes, with_labels
 
 
 @builder
@@ -110,12 +110,6 @@ def _mlp(features: int, widths: Sequence[int]) -> keras.Model:
     return keras.Model(regions, x, name="second_stage")
 
 
-def _with_labels(targets: Any) -> Any:
-    """KerasCV calls them `classes`."""
-    is_keras_cv = isinstance(targets, dict) and "classes" in targets
-    return {"labels": targets["classes"], **targets} if is_keras_cv else targets
-
-
 @serializable
 class FasterRCNN(ImageModel):
     """What `faster_rcnn` returns. With `training=True` it stops after the first stage, because the
@@ -149,7 +143,7 @@ class FasterRCNN(ImageModel):
         sample_weight: Tensor = None,
         training: bool = True,
     ) -> Tensor:
-        layer, truth = self.get_layer, losses.Truth.of(_with_labels(y))
+        layer, truth = self.get_layer, losses.Truth.of(with_labels(y))
         first = y_pred if training else layer("first_stage")(x, training=False)
         if training and self.anchors.trainable:
             self.anchors.observe(truth.boxes, truth.labels >= 0)
@@ -165,14 +159,10 @@ class FasterRCNN(ImageModel):
         return self.tracked_loss(sum(parts), parts, sample_weight)
 
     def check_targets(self, x: Any, y: Any) -> None:
-        if hasattr(x, "as_numpy_iterator"):  # tf.data, of which the first batch must do
-            x, y, _ = keras.utils.unpack_x_y_sample_weight(next(x.as_numpy_iterator(), None))
-        if isinstance(x, dict) and "bounding_boxes" in x:
-            raise ValueError(
-                "A detector takes (images, boxes). For KerasCV's batches, use "
-                "`dataset.map(datasets.from_keras_cv)`."
-            )
-        check_boxes(x, _with_labels(y), len(self.labels))
+        if hasattr(x, "as_numpy_iterator"):
+            check_box_dataset(x, len(self.labels))
+        else:
+            check_boxes(x, y, len(self.labels))
 
     def predict(
         self, x: Any, *args: Any, image_size: ImageSize | None = None, **kwargs: Any
