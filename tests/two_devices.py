@@ -63,6 +63,7 @@ CASES = {
 def step(name, spread):
     """Return the loss, the weights and the optimizer's variables after one step."""
     arguments, batch = CASES[name]
+    keras.backend.clear_session(free_memory=False)  # torch matches weights by their numbered names
     keras.utils.set_random_seed(0)
     with spread.building():
         model = getattr(ks.models, name.partition("/")[0])(**arguments)

@@ -25,7 +25,8 @@ class Reader(keras.utils.PyDataset):
 def sharded(data: Any) -> Any:
     """Return a reader as the active distribution needs it, and other data as it is."""
     distribution = keras.distribution.distribution()
-    return _Shard(data, distribution) if distribution and isinstance(data, Reader) else data
+    is_parallel = isinstance(distribution, keras.distribution.DataParallel)
+    return _Shard(data, distribution) if is_parallel and isinstance(data, Reader) else data
 
 
 class _Shard(keras.utils.PyDataset):
@@ -35,7 +36,7 @@ class _Shard(keras.utils.PyDataset):
     def __init__(self, data: Reader, distribution: Any) -> None:
         super().__init__(data.workers, data.use_multiprocessing, data.max_queue_size)
         self.data, self.devices = data, distribution.num_model_replicas
-        self.processes = distribution.num_data_shards
+        self.processes = distribution.num_processes
         if not distribution.auto_shard_dataset:  # each process has data of its own
             self.devices, self.processes = self.devices // self.processes, 1
 

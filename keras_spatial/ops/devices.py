@@ -120,9 +120,7 @@ def split_cpu(count: int) -> None:
 @contextmanager
 def process_per_device(command: Sequence[str], cpu_devices: int = 1) -> Iterator[None]:
     """On torch, run `command` for each local device but the first, which is this process's."""
-    is_needed = _BACKEND == "torch" and not _is_launched()
-    count = max(keras.distribution.get_device_count(), cpu_devices) if is_needed else 1
-    if count == 1:
+    if _BACKEND != "torch" or _is_launched() or (count := _torch_device_count(cpu_devices)) == 1:
         yield
         return
     with socket.create_server(("127.0.0.1", 0)) as free:
@@ -143,6 +141,18 @@ def process_per_device(command: Sequence[str], cpu_devices: int = 1) -> Iterator
     finally:
         for process in others:
             process.kill()
+
+
+def _torch_device_count(cpu_devices: int) -> int:
+    import torch
+
+    count = max(torch.accelerator.device_count(), cpu_devices)
+    if count > 1 and keras.version().startswith("3.15."):
+        raise ValueError(
+            f"On torch, training on {count} devices needs Keras 3.16. Update it, or choose one "
+            "device with CUDA_VISIBLE_DEVICES=0."
+        )
+    return count
 
 
 def _is_launched() -> bool:
