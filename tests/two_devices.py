@@ -11,6 +11,7 @@ import keras
 import numpy as np
 
 import keras_spatial as ks
+from keras_spatial.datasets.array_batches import ArrayBatches
 from keras_spatial.ops import devices
 
 RNG = np.random.default_rng(0)
@@ -80,6 +81,16 @@ def step(name, spread):
     return {"loss": history["loss"], "weights": moves, "optimizer": state}
 
 
+def take_odd_lengths(spread):
+    """A last batch of one row would leave a device with none."""
+    data = ArrayBatches(PLACES[:3], MASKS[:3], [], batch_size=2)
+    with spread.building():
+        model = ks.models.coordconv_renderer(**MAPS)
+    with spread.fitting():
+        assert np.isfinite(model.fit(data, verbose=0).history["loss"][0])
+        assert model.predict(PLACES[:3], verbose=0).shape == MASKS[:3].shape
+
+
 def difference(one, two):
     """Relative to the size of `one`, which must not be 0."""
     one, two = (np.concatenate([np.ravel(x) for x in values]) for values in (one, two))
@@ -94,6 +105,7 @@ if __name__ == "__main__":
         alone = {name: step(name, devices.Devices()) for name in names if is_first}
         both = devices.all_devices()
         assert both.count == 2
+        take_odd_lengths(both)
         for name in names:
             together = step(name, both)
             if is_first:

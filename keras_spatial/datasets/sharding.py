@@ -1,4 +1,4 @@
-"""Readers under `keras.distribution`: each process reads only its own rows of every batch."""
+"""Data for several devices: even batches, of which each process reads only its own rows."""
 
 from collections.abc import Callable
 from typing import Any, TypeAlias
@@ -6,7 +6,7 @@ from typing import Any, TypeAlias
 import keras
 import numpy as np
 
-from keras_spatial.ops.devices import own_rows
+from keras_spatial.ops.devices import Devices, devices_of, own_rows
 
 Choose: TypeAlias = Callable[[np.ndarray], np.ndarray]
 
@@ -22,23 +22,29 @@ class Reader(keras.utils.PyDataset):
         return self.part(index, lambda rows: rows)
 
 
-def sharded(data: Any) -> Any:
-    """Return a reader as the active distribution needs it, and other data as it is."""
-    distribution = keras.distribution.distribution()
-    is_parallel = isinstance(distribution, keras.distribution.DataParallel)
-    return _Shard(data, distribution) if is_parallel and isinstance(data, Reader) else data
+def sharded(data: Any, model: keras.Model) -> Any:
+    """Return a reader as the model's devices need it, and other data as it is."""
+    devices = devices_of(model)
+    return _Shard(data, devices) if devices.count > 1 and isinstance(data, Reader) else data
+
+
+def predict_evenly(predict: Callable[[Any], Any], x: Any, model: keras.Model) -> Any:
+    """Fill arrays up to a length that the devices can share, and drop the outputs of the filling."""
+    count = devices_of(model).count
+    arrays = list(x.values()) if isinstance(x, dict) else [x]
+    if count == 1 or not all(isinstance(array, np.ndarray) for array in arrays):
+        return predict(x)
+    outputs = predict(keras.tree.map_structure(lambda array: own_rows(array, count), x))
+    return keras.tree.map_structure(lambda output: output[: len(arrays[0])], outputs)
 
 
 class _Shard(keras.utils.PyDataset):
     """Keras deals whole batches to the processes in turn, so some get fewer, or of another shape,
     and the rest wait for ever. Here every batch comes once for each process, in order."""
 
-    def __init__(self, data: Reader, distribution: Any) -> None:
+    def __init__(self, data: Reader, devices: Devices) -> None:
         super().__init__(data.workers, data.use_multiprocessing, data.max_queue_size)
-        self.data, self.devices = data, distribution.num_model_replicas
-        self.processes = distribution.num_processes
-        if not distribution.auto_shard_dataset:  # each process has data of its own
-            self.devices, self.processes = self.devices // self.processes, 1
+        self.data, self.devices, self.processes = data, devices.count, devices.processes
 
     def __len__(self) -> int:
         return len(self.data) * self.processes

@@ -12,7 +12,7 @@ import keras
 import numpy as np
 
 from keras_spatial.common import Tensor, check_choice, check_count
-from keras_spatial.datasets.sharding import sharded
+from keras_spatial.datasets.sharding import predict_evenly, sharded
 from keras_spatial.models.input_checks import check_indices, check_inputs
 from keras_spatial.ops.optimizers import portable_config
 from keras_spatial.ops.replicas import clip_whole_gradient, local_batch, reducible_logs
@@ -126,20 +126,22 @@ class SpatialModel(keras.Model):
         if _is_reader(x) and self._has_only_numbers_for(x.labels):
             self.blueprint = replace(self.blueprint, labels=list(x.labels))
         if "validation_data" in kwargs:
-            kwargs["validation_data"] = sharded(self._with_own_labels(kwargs["validation_data"]))
+            validation = self._with_own_labels(kwargs["validation_data"])
+            kwargs["validation_data"] = sharded(validation, self)
         own = self._with_own_labels(x)
-        if (x := sharded(own)) is not own:
+        if (x := sharded(own, self)) is not own:
             kwargs["shuffle"] = False  # the reader does that
         return super().fit(x, y, *args, **kwargs)
 
     def evaluate(self, x: Any = None, y: Any = None, *args: Any, **kwargs: Any) -> Any:
         check_inputs(x)
         self.check_targets(x, y)
-        return super().evaluate(sharded(self._with_own_labels(x)), y, *args, **kwargs)
+        return super().evaluate(sharded(self._with_own_labels(x), self), y, *args, **kwargs)
 
     def predict(self, x: Any, *args: Any, **kwargs: Any) -> Any:
         check_inputs(x)
-        return super().predict(x, *args, **kwargs)
+        predict = super().predict
+        return predict_evenly(lambda even: predict(even, *args, **kwargs), x, self)
 
     def compute_metrics(self, *args: Any, **kwargs: Any) -> dict[str, Tensor]:
         return reducible_logs(self, super().compute_metrics(*args, **kwargs))

@@ -16,7 +16,7 @@ from typing import Any
 import keras
 import numpy as np
 
-from keras_spatial.ops.replicas import sum_over_replicas
+from keras_spatial.ops.replicas import strategy_of, sum_over_replicas
 
 _BACKEND = keras.backend.backend()
 
@@ -69,7 +69,21 @@ class Devices:
         return len(np.unique(keras.ops.convert_to_numpy(numbers))) == 1
 
 
-def own_rows(x: np.ndarray, devices: int, processes: int, process: int) -> np.ndarray:
+def devices_of(model: keras.Model) -> Devices:
+    """Return those that a user's own engine spreads this process's batches over."""
+    if strategy := strategy_of(model):  # which gives each worker its rows itself
+        return Devices(strategy, strategy.num_replicas_in_sync)
+    engine = keras.distribution.distribution()
+    if not isinstance(engine, keras.distribution.DataParallel):
+        return Devices()
+    if engine.auto_shard_dataset:
+        return Devices(
+            engine, engine.num_model_replicas, engine.num_processes, engine.data_shard_id
+        )
+    return Devices(engine, engine.num_model_replicas // engine.num_processes)
+
+
+def own_rows(x: np.ndarray, devices: int, processes: int = 1, process: int = 0) -> np.ndarray:
     """Return one process's rows. The first rows come twice if the devices cannot share evenly."""
     rows = np.arange(len(x) + -len(x) % devices) % len(x)
     return x[np.split(rows, processes)[process]]

@@ -76,7 +76,7 @@ def local_batch(model: keras.Model, batches: Any) -> Any:
 
     Keras would take the mean of all devices' batches, which fails across workers.
     """
-    if batches is None or (strategy := _strategy(model)) is None:
+    if batches is None or (strategy := strategy_of(model)) is None:
         return None
     _, _, iterator = next(iter(batches))
     return strategy.experimental_local_results(next(iterator))[0]
@@ -84,10 +84,11 @@ def local_batch(model: keras.Model, batches: Any) -> Any:
 
 def reducible_logs(model: keras.Model, logs: dict[str, Tensor]) -> dict[str, Tensor]:
     """Across TensorFlow's workers, Keras averages a step's logs along an axis. Give them one."""
-    if (strategy := _strategy(model)) is None or not strategy.extended._in_multi_worker_mode():
+    if (strategy := strategy_of(model)) is None or not strategy.extended._in_multi_worker_mode():
         return logs
     return {name: keras.ops.expand_dims(value, 0) for name, value in logs.items()}
 
 
-def _strategy(model: keras.Model) -> Any:
+def strategy_of(model: keras.Model) -> Any:
+    """Return the `tf.distribute` strategy that a model was built in, if any."""
     return getattr(model, "_distribute_strategy", None)
