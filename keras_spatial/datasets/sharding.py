@@ -29,7 +29,7 @@ def sharded(data: Any, model: keras.Model) -> Any:
 
 
 def predict_evenly(predict: Callable[[Any], Any], x: Any, model: keras.Model) -> Any:
-    """Fill arrays up to a length that the devices can share, and drop the outputs of the filling."""
+    """Fill arrays to a length that the devices can share, and drop the outputs of the filling."""
     count = devices_of(model).count
     arrays = list(x.values()) if isinstance(x, dict) else [x]
     if count == 1 or not all(isinstance(array, np.ndarray) for array in arrays):
