@@ -53,8 +53,8 @@ def check_box_dataset(dataset: Any, classes: int) -> None:
             "A detector takes (images, boxes), with the boxes padded and not ragged. For KerasCV's "
             "batches, use `dataset.map(datasets.from_keras_cv)`."
         )
-    batch = keras.utils.unpack_x_y_sample_weight(next(dataset.as_numpy_iterator(), None))
-    check_boxes(*batch[:2], classes)
+    x, y, _ = keras.utils.unpack_x_y_sample_weight(next(dataset.as_numpy_iterator(), None))
+    check_boxes(x, y, classes)
 
 
 def check_boxes(images: Any, targets: Any, classes: int) -> None:
