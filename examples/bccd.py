@@ -2,8 +2,8 @@
 
 python examples/bccd.py BCCD_FOLDER [--start imagenet]
 
-It starts from the MNIST detector, or with keras-hub from a ResNet-18 that is pretrained on
-ImageNet or, as its control, untrained.
+It starts from the MNIST detector, from the jigsaw backbone, or with keras-hub from a ResNet-18
+that is pretrained on ImageNet.
 """
 
 import argparse
@@ -16,7 +16,8 @@ from keras_spatial.recipes import warmup_cosine
 
 parser = argparse.ArgumentParser(description=__doc__)
 parser.add_argument("data", type=Path)
-parser.add_argument("--start", choices=["mnist", "imagenet", "untrained"], default="mnist")
+parser.add_argument("--start", choices=["mnist", "imagenet", "jigsaw"], default="mnist")
+parser.add_argument("--untrained", action="store_true", help="the control: no pretrained weights")
 parser.add_argument("--epochs", type=int, default=25)
 parser.add_argument("--rate", type=float, default=2e-3)
 parser.add_argument("--seed", type=int, default=0)
@@ -32,12 +33,15 @@ train = ks.datasets.read_boxes(
 test = ks.datasets.read_boxes(options.data, train.image_size, split=unseen)
 
 if options.start == "mnist":
-    model = ks.zoo.load("faster_rcnn_mnist", labels=train.labels)
+    model = ks.zoo.load("faster_rcnn_mnist", not options.untrained, labels=train.labels)
+elif options.start == "jigsaw":
+    backbone = ks.zoo.load("jigsaw_imagenette", not options.untrained).backbone
+    model = ks.models.faster_rcnn(labels=train.labels, backbone=backbone)
 else:
     import keras_hub
 
     resnet = keras_hub.models.ImageClassifier.from_preset(
-        "hf://timm/resnet18.a1_in1k", load_weights=options.start == "imagenet"
+        "hf://timm/resnet18.a1_in1k", load_weights=not options.untrained
     )
     backbone = ks.models.as_backbone(resnet, ["P3", "P4"])
     model = ks.models.faster_rcnn(labels=train.labels, backbone=backbone)

@@ -5,9 +5,10 @@ import sys
 import keras
 import numpy as np
 import pytest
-from helpers import shared_file
+from helpers import shared_file, unpacked
 
 from keras_spatial.cli import commands
+from keras_spatial.datasets.public import BABI, IMAGENETTE
 
 # Tests run most programs once, so optimising their machine code takes longer than it saves.
 # TensorFlow and JAX both read this at their first compilation, and exit on a flag they lack.
@@ -28,7 +29,7 @@ def seeded():
 
 
 @pytest.fixture(autouse=True)
-def no_downloads(monkeypatch):
+def no_downloads(monkeypatch, tmp_path_factory):
     """A test that would download a public set gets the shared copy, or is skipped."""
 
     def load(name):
@@ -40,6 +41,17 @@ def no_downloads(monkeypatch):
 
     monkeypatch.setattr(keras.datasets.mnist, "load_data", lambda: load("mnist.npz"))
     monkeypatch.setattr(keras.datasets.cifar10, "load_data", lambda: load("cifar10_test.npz"))
+
+    def get_file(origin, extract):
+        folder = tmp_path_factory.mktemp("download")
+        if origin == BABI.url:
+            unpacked("babi", folder).rename(folder / BABI.folder)
+        else:
+            (folder / IMAGENETTE.folder).mkdir()
+            unpacked("imagenette_sample", folder).rename(folder / IMAGENETTE.folder / "val")
+        return folder
+
+    monkeypatch.setattr(keras.utils, "get_file", get_file)
     monkeypatch.delenv("KERAS_SPATIAL_DATA", raising=False)
 
 

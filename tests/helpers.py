@@ -76,6 +76,6 @@ def shared_file(name):
 
 
 def unpacked(name, folder):
-    with tarfile.open(shared_file(f"{name}.tar.gz")) as archive:
+    with tarfile.open(shared_file(f"{name}.tar.{'xz' if name == 'babi' else 'gz'}")) as archive:
         archive.extractall(folder, filter="data")
     return folder / name

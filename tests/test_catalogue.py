@@ -1,12 +1,15 @@
 """What holds for every shipped model. A new folder under `zoo/` joins with no edit here."""
 
+import itertools
+
 import numpy as np
 import onnxruntime
 import pytest
 from helpers import assert_close, default_backend_only
+from PIL import Image
 
 import keras_spatial as ks
-from keras_spatial.export.signature import name_outputs
+from keras_spatial.export.signature import name_outputs, named_inputs
 from keras_spatial.recipes import Run, find_recipe, train
 from keras_spatial.zoo.catalogue import CATALOGUE
 
@@ -45,7 +48,9 @@ def test_the_record_is_complete(record, model):
 @default_backend_only
 def test_the_metrics_are_true(record, model):
     assert record.metrics
-    assert find_recipe(record).evaluate(model) == pytest.approx(record.metrics, rel=2e-3, abs=1e-3)
+    # The test data has 300 of Imagenette's photos, so that is two standard errors.
+    close = {"abs": 0.025} if "imagenette" in record.name else {"rel": 2e-3, "abs": 1e-3}
+    assert find_recipe(record).evaluate(model) == pytest.approx(record.metrics, **close)
 
 
 def test_golden_outputs(record, model):
@@ -61,12 +66,11 @@ def test_golden_outputs(record, model):
 
 
 @default_backend_only  # the others export through it, as test_export checks
-def test_exports(record, model, tmp_path):
+def test_the_onnx_file_gives_the_golden_outputs(record, model, tmp_path):
     inputs = find_recipe(record).golden_inputs()
     session = onnxruntime.InferenceSession(ks.export.to_onnx(model, tmp_path / "model.onnx"))
-    ks.export.to_saved_model(model, tmp_path / "model", sample=inputs)
     named = inputs if isinstance(inputs, dict) else {session.get_inputs()[0].name: inputs}
-    feed = {name: value.astype("float32") for name, value in named.items()}
+    feed = {name: named[name].astype(x.dtype) for name, x in named_inputs(model).items()}
     for name, expected in np.load(CATALOGUE / record.name / "golden.npz").items():
         assert_close(session.run([name], feed)[0], expected, 1e-3)
 
@@ -84,6 +88,14 @@ def test_the_recipe_runs(record, tmp_path, monkeypatch):
     noise = {"x": rng.integers(256, size=(25, 32, 32, 3), dtype="uint8"), "y": np.arange(25) % 10}
     parts = {f"{name}_{part}": noise[name] for name in noise for part in ("train", "test")}
     np.savez(tmp_path / "cifar10.npz", **parts)
+    for split in ("train", "val"):
+        (folder := tmp_path / "imagenette" / split).mkdir(parents=True)
+        for index in range(3):
+            Image.fromarray(noise["x"][index]).save(folder / f"{index}.png")
+    for size, task, split in itertools.product(("en", "en-10k"), range(1, 21), ("train", "test")):
+        (folder := tmp_path / "babi" / size).mkdir(parents=True, exist_ok=True)
+        story = "1 Mary went to the garden.\n2 Where is Mary?\tgarden\n"
+        (folder / f"qa{task}_{split}.txt").write_text(story * 2)
     monkeypatch.setenv("KERAS_SPATIAL_DATA", str(tmp_path))
     trained = train(Run(record.name, tmp_path / "run", steps=3))
     same = ("builder", "arguments", "labels", "origin", "parameters", "data", "task")

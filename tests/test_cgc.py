@@ -34,6 +34,7 @@ CASES = {
             "data_format": "channels_first",
         },
     ),
+    "depthwise": ((6, 5, 4), {"filters": 4, "kernel_size": (3, 2), "strides": 2, "groups": 4}),
     "3d": (
         (4, 5, 3, 2),
         {"filters": 3, "kernel_size": (2, 3, 1), "padding": "same", "latent_dim": 2},

@@ -20,6 +20,7 @@ def data_dir(tmp_path_factory):
     folder = tmp_path_factory.mktemp("tfds")
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(tfds.core.constants, "DATA_DIR", str(folder))  # as TFDS_DATA_DIR would
+        patch.setattr(tfds.core.utils.gcs_utils, "_is_gcs_disabled", True)  # it looks online first
         patch.setenv("KERAS_HOME", str(tmp_path_factory.mktemp("keras")))
         yield folder
 

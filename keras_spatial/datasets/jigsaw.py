@@ -48,6 +48,8 @@ def shuffle_cells(image: np.ndarray, order: np.ndarray) -> np.ndarray:
     grid = math.isqrt(len(order))
     if sorted(order) != list(range(grid * grid)):
         raise ValueError(f"`order` must have each cell of a square grid once. Received: {order}")
+    if image.ndim != 3:
+        raise ValueError(f"`image` must be one (H, W, C) picture. Received: shape {image.shape}")
     height, width = (side // grid for side in image.shape[:2])
     rows = image[: grid * height, : grid * width].reshape(grid, height, grid, width, -1)
     cells = rows.swapaxes(1, 2).reshape(grid * grid, height, width, -1)

@@ -7,6 +7,7 @@ import keras
 
 from keras_spatial.common import ImageSize, check_image_size
 from keras_spatial.models.base import SpatialModel
+from keras_spatial.models.input_checks import check_batch
 
 
 class ImageModel(SpatialModel):
@@ -33,6 +34,7 @@ class ImageModel(SpatialModel):
         self.blueprint = replace(self.blueprint, arguments=arguments)
 
     def fit(self, x: Any = None, y: Any = None, *args: Any, **kwargs: Any) -> Any:
+        check_batch(x)
         size = getattr(x, "image_size", None) or tuple(getattr(x, "shape", ()))[1:-1]
         before = self.blueprint
         if len(size) == 2:
@@ -42,6 +44,10 @@ class ImageModel(SpatialModel):
         except Exception:
             self.blueprint = before
             raise
+
+    def predict(self, x: Any, *args: Any, **kwargs: Any) -> Any:
+        check_batch(x)
+        return super().predict(x, *args, **kwargs)
 
 
 def first_nested(model: keras.Model) -> keras.Model:

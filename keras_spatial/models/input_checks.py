@@ -26,6 +26,14 @@ def check_inputs(x: Any) -> None:
         )
 
 
+def check_batch(images: Any) -> None:
+    if getattr(images, "ndim", 4) < 4:
+        raise ValueError(
+            "Images must be a batch, (B, H, W, 3); for a single one write `image[None]`. "
+            f"Received: shape {tuple(images.shape)}"
+        )
+
+
 def check_indices(y: Any, labels: list[str]) -> None:
     """Check that an array of class indices, as the default loss takes, points into `labels`."""
     if not isinstance(y, np.ndarray | list):

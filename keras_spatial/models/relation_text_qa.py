@@ -16,6 +16,7 @@ from keras_spatial.layers.normalization import UnitVariance
 from keras_spatial.layers.sentences import SentenceSum
 from keras_spatial.models.base import builder, classifier_head
 from keras_spatial.models.question_answering import WORDS_LAYER, QuestionModel, check_vocabulary
+from keras_spatial.ops.tracing import with_free_lengths
 
 
 @builder
@@ -146,6 +147,14 @@ class RelationTextQA(QuestionModel):
         longest = max(map(len, told))
         story = np.stack([np.pad(tokens, [(0, longest - len(tokens)), (0, 0)]) for tokens in told])
         return {"story": story, "question": asked}
+
+    def fit(self, x: Any = None, *args: Any, **kwargs: Any) -> Any:
+        if isinstance(x, QuestionBatches):
+            kwargs["shuffle"] = False  # the reader does that
+        return super().fit(x, *args, **kwargs)
+
+    def _with_own_labels(self, x: Any) -> Any:
+        return with_free_lengths(super()._with_own_labels(x))
 
 
 def _sentences(text: str) -> list[str]:

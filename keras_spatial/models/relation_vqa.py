@@ -22,7 +22,6 @@ from keras_spatial.common import (
 from keras_spatial.datasets.images import read_image
 from keras_spatial.datasets.questions import QuestionBatches
 from keras_spatial.layers import (
-    AddCoords,
     ObjectPooling,
     RelationNetwork,
     ScalePixels,
@@ -46,7 +45,7 @@ def relation_vqa(
     num_classes: int | None = None,
     backbone: keras.Model | None = None,
     design: str = "fast",
-    num_objects: int | None = 8,
+    num_objects: int = 8,
     g_units: Sequence[int] = (64, 64, 64),
     f_units: Sequence[int] = (128, 128),
     heads: int = 4,
@@ -103,11 +102,7 @@ def relation_vqa(
         # The same sum, in units that keep the first steps' outputs near 1.
         x = layers.Rescaling(1 / math.prod(cells.shape[1:3]), name="scale")(x)
     else:
-        if num_objects is None:
-            objects = layers.Reshape((-1, cells.shape[-1] + 2), name="objects")(AddCoords()(cells))
-            objects = layers.Rescaling([1.0] * cells.shape[-1] + [3.0, 3.0])(objects)
-        else:
-            objects = ObjectPooling(num_objects, extent=3.0, name="objects")(cells)
+        objects = ObjectPooling(num_objects, extent=3.0, name="objects")(cells)
         subject = SelectObject(name="subject")(objects, asked)
         relations = RelationNetwork(
             g_units, f_units=(), position_dims=2, pooling="both", heads=heads, name="relations"

@@ -1,12 +1,13 @@
-"""Keeping the shapes of inputs known on TensorFlow."""
+"""Which shapes of the inputs TensorFlow takes as fixed."""
 
+import itertools
 from collections.abc import Callable, Iterator
 from typing import Any
 
 import keras
 from keras import tree
 
-from keras_spatial.common import Shape
+from keras_spatial.common import Shape, Tensor
 
 
 def trace_per_shape(
@@ -40,3 +41,26 @@ def trace_per_shape(
         return functions[shapes](data)
 
     setattr(model, attribute, dispatch)
+
+
+def with_free_lengths(data: Any) -> Any:
+    """On TensorFlow, let the `(B, N, L)` arrays of a `PyDataset` differ in `N`.
+
+    Keras takes the shapes from the first two batches, and then refuses a batch of another length.
+    """
+    if keras.backend.backend() != "tensorflow" or not isinstance(data, keras.utils.PyDataset):
+        return data
+    import tensorflow as tf
+
+    def spec(x: Tensor) -> tf.TensorSpec:
+        free = 2 if x.ndim == 3 else 1
+        return tf.TensorSpec((*[None] * free, *x.shape[free:]), x.dtype)
+
+    def epoch() -> Iterator[Any]:
+        yield from map(data.__getitem__, itertools.islice(itertools.count(), data.num_batches))
+        data.on_epoch_end()
+
+    signature = tree.map_structure(spec, data[0])
+    count = data.num_batches or tf.data.INFINITE_CARDINALITY
+    batches = tf.data.Dataset.from_generator(epoch, output_signature=signature)
+    return batches.apply(tf.data.experimental.assert_cardinality(count))

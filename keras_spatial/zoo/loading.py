@@ -17,7 +17,7 @@ def load(name: PathLike, pretrained: bool = True, **builder_overrides: Any) -> S
     """Return a model, built, with its weights, and compiled for fine-tuning.
 
     Args:
-        name: One of `list_models()`, or a folder that `save` wrote.
+        name: One of `list_models()`, a folder that `save` wrote, or `hf://user/repo`.
         pretrained: If False, the same architecture, untrained.
         **builder_overrides: Arguments for the model's builder. Other `labels`, or `num_classes`,
             give a new head. Any other change that does not fit the weights is an error.

@@ -63,10 +63,7 @@ class Record(pydantic.BaseModel, frozen=True, extra="forbid"):
     def summary(self) -> dict[str, str]:
         """Return the record in words, for a card or a terminal."""
         more = f" and {len(self.labels) - 30:,} more" if len(self.labels) > 30 else ""
-        arguments = [
-            f"{name}={value.get('class_name') if isinstance(value, dict) else value}"
-            for name, value in self.arguments.items()
-        ]
+        arguments = [f"{name}={_in_short(value)}" for name, value in self.arguments.items()]
         rows = {
             "Task": self.task,
             "Builder": f"{self.builder}({', '.join(arguments)})",
@@ -89,6 +86,13 @@ class Record(pydantic.BaseModel, frozen=True, extra="forbid"):
                 "update keras_spatial from its repository"
             )
         return version
+
+
+def _in_short(argument: Any) -> Any:
+    if isinstance(argument, dict):
+        return argument.get("class_name")
+    is_long = isinstance(argument, list) and len(argument) > 10
+    return f"[{len(argument):,} items]" if is_long else argument
 
 
 def read_record(folder: Path) -> Record:

@@ -35,8 +35,10 @@ def top_patches(
     if not set(channels) <= set(range(maps.shape[-1])):
         raise ValueError(f"`channels` must be in 0-{maps.shape[-1] - 1}. Received: {channels}")
     sides = np.array(images.shape[1:3])
-    if check_count("size", size) > sides.min() or check_count("count", count) > len(images):
-        raise ValueError(f"{count} patches of {size} pixels do not fit in {images.shape} images.")
+    if check_count("size", size) > sides.min():
+        raise ValueError(f"`size` must be at most the pictures' {sides.min()}. Received: {size}")
+    if check_count("count", count) > len(images):
+        raise ValueError(f"`count={count}` needs as many pictures. Received: {len(images)}")
     wanted = keras.ops.take(maps, np.array(channels, "int32"), axis=-1)
     values = keras.Model(backbone.inputs[0], wanted).predict(images, verbose=0)
 
@@ -69,12 +71,15 @@ def nearest_neighbours(features: np.ndarray, count: int = 8) -> np.ndarray:
 
 def retrieval_precision(neighbours: np.ndarray, classes: np.ndarray) -> float:
     """Return the share of `nearest_neighbours` that have their query's class."""
-    classes = np.asarray(classes)
+    if len(classes := np.asarray(classes)) != len(neighbours):
+        raise ValueError(f"Expected {len(neighbours)} `classes`. Received: {len(classes)}")
     return float((classes[neighbours] == classes[:, None]).mean())
 
 
 def _maps(backbone: keras.Model, layer: str | None) -> keras.KerasTensor:
-    if layer is None:
-        return backbone.outputs[-1]
-    names = [known.name for known in backbone.layers]
-    return backbone.get_layer(check_choice("layer", layer, names)).output
+    maps, names = backbone.outputs[-1], [known.name for known in backbone.layers]
+    if layer is not None:
+        maps = backbone.get_layer(check_choice("layer", layer, names)).output
+    if len(maps.shape) != 4:
+        raise ValueError(f"Give a model's `.backbone`, which has maps. Received: {maps.shape}")
+    return maps

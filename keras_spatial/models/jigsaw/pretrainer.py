@@ -1,5 +1,6 @@
 """Learning features from unlabelled pictures, by solving jigsaw puzzles cut from them."""
 
+import math
 from collections.abc import Sequence
 from numbers import Integral
 from typing import Any
@@ -22,7 +23,7 @@ from keras_spatial.layers.noise import Noise
 from keras_spatial.models.base import builder
 from keras_spatial.models.cgc_resnet import Classifier, cgc_resnet
 from keras_spatial.models.image_model import ImageModel
-from keras_spatial.models.input_checks import check_indices
+from keras_spatial.models.input_checks import check_batch, check_indices
 from keras_spatial.models.jigsaw.tiles import CutCells, TakeTiles
 from keras_spatial.models.jigsaw.trunks import alexnet, compact_trunk
 
@@ -38,7 +39,7 @@ def jigsaw_pretrainer(
     width: int = 32,
     image_size: ImageSize = 128,
     grid: int = 3,
-    permutations: int | Sequence[Sequence[int]] = 1000,
+    permutations: int | Sequence[Sequence[int]] | None = None,
     puzzles_per_image: int = 16,
     tile_size: int | None = None,
     cut: bool = True,
@@ -63,6 +64,7 @@ def jigsaw_pretrainer(
         image_size: What the shell crops picture files to. `fit` sets it to its images' size.
         grid: Cells along each side: 2, 3 or 4.
         permutations: How many `datasets.jigsaw_permutations` to tell apart, or a table of them.
+            Defaults to 1,000, or on a 2×2 grid all 24.
         puzzles_per_image: How many shuffles to score from one pass of the trunk.
         tile_size: A tile's side in pixels. Defaults to 32, or 75 for the paper's design.
         cut: If False, the input is `(B, grid², size, size, 3)` cells of `tile_size + gap`.
@@ -82,9 +84,10 @@ def jigsaw_pretrainer(
         backbone = alexnet() if is_paper else compact_trunk(width, normalize)
     tile_size = (75 if is_paper else 32) if tile_size is None else tile_size
     size = check_count("tile_size", tile_size) + check_count("gap", gap, 0)
-    table: Any = permutations
-    if isinstance(permutations, Integral):
-        table = jigsaw_permutations(int(permutations), grid)
+    _check_backbone(backbone, tile_size)
+    table: Any = min(1000, math.factorial(grid**2)) if permutations is None else permutations
+    if isinstance(table, Integral):
+        table = jigsaw_permutations(check_count("permutations", table, 2), grid)
     check_count("puzzles_per_image", puzzles_per_image)
 
     x = image = keras.Input((None, None, 3) if cut else (grid**2, size, size, 3), name="image")
@@ -96,6 +99,17 @@ def jigsaw_pretrainer(
     logits = CFN(backbone, table, name="cfn", **(_PAPER_HEAD if is_paper else {}))(tiles)
     probabilities = layers.Activation("softmax", dtype="float32", name="probabilities")(logits)
     return JigsawPretrainer(image, probabilities, name="jigsaw_pretrainer")
+
+
+def _check_backbone(backbone: keras.Model, tile_size: int) -> None:
+    ends = [*getattr(backbone, "inputs", ()), *getattr(backbone, "outputs", ())]
+    shapes = [x.shape for x in ends]
+    if [*map(len, shapes)] != [4, 4] or not set(shapes[0][1:3]) <= {None, tile_size}:
+        raise ValueError(
+            "`backbone` must be a Functional model from images of (None, None, 3), which lets it "
+            "take both tiles and whole pictures, to one (B, h, w, C) feature map. Leave out its "
+            f"pooling and classifier. Received: {shapes or repr(backbone)}"
+        )
 
 
 @serializable
@@ -145,12 +159,16 @@ class JigsawPretrainer(ImageModel):
 
     def tiles(self, images: Tensor, training: bool = True) -> Tensor:
         """Return the `(B, grid², tile, tile, 3)` tiles that the trunk would see, not shuffled."""
+        check_batch(images)
         if self.blueprint.arguments["cut"]:
             images = self.get_layer("cells")(images, training=training)
         return self.get_layer("tiles")(images, training=training)
 
     def reassemble(self, images: np.ndarray) -> np.ndarray:
-        """Put back the cells of pictures that were shuffled by any of `permutations`."""
+        """Put back the cells of pictures that were shuffled by any of `permutations`.
+
+        As in `datasets.shuffle_cells`, rows and columns that do not fill a cell are cut off.
+        """
         found = self.permutations[self.predict(images, verbose=0).argmax(-1)]
         return np.array([*map(shuffle_cells, np.asarray(images), np.argsort(found))])
 

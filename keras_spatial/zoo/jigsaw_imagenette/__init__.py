@@ -1,0 +1,1 @@
+"""A trunk pretrained by jigsaw puzzles on Imagenette."""

@@ -1,0 +1,1 @@
+"""A Relation Network over sentences, trained on all of bAbI."""

@@ -1,0 +1,1 @@
+"""A Relation Network that reads Sort-of-CLEVR's questions in English."""

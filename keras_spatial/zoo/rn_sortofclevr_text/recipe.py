@@ -1,0 +1,90 @@
+"""`keras-spatial train rn_sortofclevr_text`. README.md has the hardware, time and scores."""
+
+from typing import Any
+
+import numpy as np
+
+from keras_spatial import datasets, zoo
+from keras_spatial.datasets.sort_of_clevr_scenes import ANSWERS, COLOURS
+from keras_spatial.datasets.words import PADDING, UNKNOWN
+from keras_spatial.models.relation_vqa import RelationVQA
+from keras_spatial.recipes import Plan, Run
+from keras_spatial.recipes.questions import compile_with_muon
+from keras_spatial.zoo.rn_sortofclevr.recipe import (
+    SortOfClevr,
+    accuracy_by_kind,
+    check_standard,
+    some_questions,
+)
+from keras_spatial.zoo.rn_sortofclevr_text.wordings import KINDS, wordings
+
+WORDINGS = 1000  # of each question in training
+ASKED = 20  # of a scene's questions in one step
+EMPHASIS = (1, 0.5, 0.5, 5, 4, 1, 0.5, 0.5)  # on each kind
+UNKNOWN_SHARE = 0.02  # of words that training hides, so that an unknown one does no harm
+TEST = {"count": 1000, "seed": 2}
+VALIDATION = {"count": 200, "seed": 1}
+
+
+class SortOfClevrText(SortOfClevr):
+    steps = 5000
+    data = zoo.DataCredit(
+        name="Sort-of-CLEVR (Santoro et al.), 9,800 scenes and their wordings from this package",
+        terms="Apache-2.0",
+    )
+
+    def plan_for(self, model: RelationVQA, run: Run) -> Plan:
+        tokens = _tokens(model, "train", WORDINGS)
+        sighted = zoo.load("rn_sortofclevr")  # already finds the objects, which leaves the words
+        for name in ("backbone", "objects"):
+            model.get_layer(name).set_weights(sighted.get_layer(name).get_weights())
+
+        def ask(scenes: datasets.Scenes, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
+            drawn = some_questions(len(scenes), ASKED, EMPHASIS, rng)
+            questions = _pick(tokens, len(scenes), rng)[drawn]
+            hidden = (rng.random(questions.shape) < UNKNOWN_SHARE) & (questions != PADDING)
+            return np.where(hidden, UNKNOWN, questions).astype("int32"), _answers(scenes)[drawn]
+
+        scenes = datasets.Scenes.random(**VALIDATION)
+        questions = _pick(_tokens(model, "validation", 100), len(scenes), np.random.default_rng(0))
+        validation = {"image": scenes.render(), "question": questions}, _answers(scenes)
+        return self.plan_with(model, run, ask, validation)
+
+    def compile(self, model: RelationVQA, learning_rate: Any) -> None:
+        compile_with_muon(model, learning_rate)
+
+    def usual_scores(self, model: RelationVQA) -> dict[str, float]:
+        check_standard(model, "Scoring on Sort-of-CLEVR")
+        scenes, scores = datasets.Scenes.random(**TEST), {}
+        for name, split in (("seen", "train"), ("held_out", "test")):
+            asked = _pick(_tokens(model, split, WORDINGS), len(scenes), np.random.default_rng(0))
+            standard = asked.reshape(len(scenes), len(COLOURS), len(KINDS), -1)[:, :, :6]
+            inputs = {"image": scenes.render(), "question": standard.reshape(len(scenes), 36, -1)}
+            by_kind = accuracy_by_kind(model, inputs, scenes.answers())
+            for kind in ("relational_accuracy", "non_relational_accuracy"):
+                scores[f"{name}_{kind}"] = by_kind[kind]
+        return scores
+
+    def golden_inputs(self) -> dict[str, Any]:
+        model: Any = zoo.load("rn_sortofclevr_text", pretrained=False)
+        images = datasets.Scenes.random(16, seed=3).render()
+        return {"image": images, "question": model.encode(wordings("validation", 1)[::3])}
+
+
+def _tokens(model: RelationVQA, split: str, count: int) -> np.ndarray:
+    """Return `(questions, wordings, words)`."""
+    return model.encode(wordings(split, count)).reshape(-1, count, model.question_length)
+
+
+def _pick(tokens: np.ndarray, scenes: int, rng: np.random.Generator) -> np.ndarray:
+    """Return one wording of every question for each scene."""
+    return tokens[np.arange(len(tokens)), rng.integers(tokens.shape[1], size=(scenes, len(tokens)))]
+
+
+def _answers(scenes: datasets.Scenes) -> np.ndarray:
+    standard = scenes.answers().reshape(len(scenes), len(COLOURS), -1)
+    opposite = ANSWERS.index("yes") + ANSWERS.index("no") - standard[..., 1:3]
+    return np.concatenate([standard, opposite], axis=-1).reshape(len(scenes), -1)
+
+
+RECIPE = SortOfClevrText()
