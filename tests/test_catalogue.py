@@ -83,6 +83,7 @@ def test_the_demo_draws(record, model, tmp_path):
     assert len(np.unique(ks.datasets.read_image(tmp_path / "demo.png"))) > 50
 
 
+@default_backend_only  # two_devices.py takes a step of every builder on each backend
 def test_the_recipe_runs(record, tmp_path, monkeypatch):
     rng = np.random.default_rng(0)
     noise = {"x": rng.integers(256, size=(25, 32, 32, 3), dtype="uint8"), "y": np.arange(25) % 10}

@@ -6,6 +6,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from helpers import default_backend_only
 from PIL import Image
 
 import keras_spatial as ks
@@ -88,6 +89,7 @@ def test_the_shell_on_a_users_photos(shell, tmp_path, name, source):
     assert (tmp_path / "result.png").exists()
 
 
+@default_backend_only
 @pytest.mark.parametrize("example", ["not_so_clevr", "two_shapes"])
 def test_the_examples_run(example, tmp_path, monkeypatch):
     monkeypatch.setattr(sys, "argv", [example, "--steps", "2", "--out", str(tmp_path / "out.png")])

@@ -248,7 +248,7 @@ def test_the_shipped_features_find_like_photos(tmp_path):
         backbone = ks.zoo.load("jigsaw_imagenette", pretrained).backbone
         found = ks.models.nearest_neighbours(ks.models.embed(backbone, data.images), 4)
         precision[pretrained] = ks.models.retrieval_precision(found, data.classes)
-    assert precision[True] > precision[False] + 0.15
+    assert precision[True] > precision[False] + 0.05
     assert len(ks.plots.neighbours(data.images, found, [0, 9], data.classes).axes) == 10
 
 

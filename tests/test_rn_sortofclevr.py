@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 import renderers
-from helpers import assert_close
+from helpers import assert_close, default_backend_only
 
 import keras_spatial as ks
 from keras_spatial.datasets import Scenes
@@ -28,7 +28,7 @@ def test_test_scenes_are_unseen_in_any_mirroring_or_colouring():
     def layouts(centres):
         return {frozenset(map(tuple, scene)) for scene in centres.tolist()}
 
-    test = layouts(Scenes.random(recipe.TEST["num_scenes"], recipe.TEST["seed"]).centres)
+    test = layouts(Scenes.random(recipe.RECIPE.test_scenes, recipe.TEST_SEED).centres)
     assert len(test) >= 2000
     training = Scenes.random(**recipe.TRAIN).centres
     for mirror in ([0, 0], [0, 74], [74, 0], [74, 74]):
@@ -56,6 +56,7 @@ def test_pixels_may_be_uint8_or_floats_in_either_range(model):
         assert_close(model.predict({**inputs, "image": image}, verbose=0), expected)
 
 
+@default_backend_only
 def test_a_new_head_learns_a_new_kind_of_question():
     def colour_of_closest(count, seed):
         scenes = Scenes.random(count, seed)

@@ -3,7 +3,7 @@ import csv
 import keras
 import numpy as np
 import pytest
-from helpers import assert_close, run_python
+from helpers import assert_close, default_backend_only, run_python
 
 import keras_spatial as ks
 from keras_spatial.recipes import Run, train, training
@@ -41,6 +41,7 @@ def test_a_resumed_run_ends_where_an_unbroken_one_does(tmp_path, monkeypatch):
         train(Run(NAME, tmp_path / "broken", steps=12))
 
 
+@default_backend_only
 def test_the_recipe_beats_chance_from_scratch(tmp_path, monkeypatch):
     monkeypatch.delenv("XLA_FLAGS")  # this many steps repay optimising, which takes a new process
     code = f"""

@@ -27,7 +27,7 @@ class SentenceLSTM(keras.layers.Layer):
 
     def call(self, tokens: Tensor) -> Tensor:
         flat = merge_axes(ops.cast(tokens, "int32"), 0, len(tokens.shape) - 1)
-        state = self.lstm(ops.take(self.embeddings, flat, axis=0), mask=flat != 0)
+        state = self.lstm(_look_up(self.embeddings, flat), mask=flat != 0)
         return ops.reshape(state, (*ops.shape(tokens)[:-1], self.units))
 
     def compute_output_shape(self, input_shape: Shape) -> Shape:
@@ -57,7 +57,7 @@ class SentenceSum(keras.layers.Layer):
         tokens = ops.cast(tokens, "int32")
         is_word = ops.cast(tokens != 0, self.compute_dtype)[..., None]
         place = ops.minimum(ops.arange(tokens.shape[-1]), self.places - 1)
-        scaled = ops.take(self.embeddings, tokens, axis=0) * ops.take(self.scales, place, axis=0)
+        scaled = _look_up(self.embeddings, tokens) * _look_up(self.scales, place)
         return ops.sum(scaled * is_word, axis=-2)
 
     def compute_output_shape(self, input_shape: Shape) -> Shape:
@@ -66,6 +66,11 @@ class SentenceSum(keras.layers.Layer):
     def get_config(self) -> dict[str, Any]:
         names = ("words", "units", "places")
         return {**super().get_config(), **{name: getattr(self, name) for name in names}}
+
+
+def _look_up(table: Tensor, rows: Tensor) -> Tensor:
+    # The product makes TensorFlow's gradient dense. A sparse one is clipped by another norm.
+    return ops.take(table * 1.0, rows, axis=0)
 
 
 def _normal(spread: float, mean: float = 0.0) -> keras.Initializer:

@@ -40,13 +40,14 @@ class VQARecipe(Recipe):
     def encode(self, question: str) -> np.ndarray: ...
 
     def plan(self, run: Run) -> Plan:
-        if run.image_size and (run.data is None or run.data.suffix.lower() == ".npz"):
+        arguments = zoo.info(run.model).arguments
+        if run.image_size and not (run.data and _is_table(run.data, arguments)):
             raise ValueError("--image-size is for a table of your own --data.")
         if run.data is None:
             return self.usual_plan(run)
-        if run.data.suffix.lower() != ".npz":
-            model: Any = zoo.load(run.model, pretrained=False)
-            table = datasets.read_vqa(run.data, run.image_size or model.image_size, progress=track)
+        if _is_table(run.data, arguments):
+            size = run.image_size or arguments["image_size"]
+            table = datasets.read_vqa(run.data, size, progress=track)
             digests = np.array(file_digests(table.files))
             return fine_tuning_plan(run, table, digests[table.picture_of_row].tolist())
         data = read_vqa_arrays(run.data)
@@ -72,7 +73,7 @@ class VQARecipe(Recipe):
     def evaluate(self, model: RelationVQA, data: Path | None = None) -> dict[str, float]:
         if data is None:
             return self.usual_scores(model)
-        if data.suffix.lower() != ".npz":
+        if _is_table(data, model.blueprint.arguments):
             table = datasets.read_vqa(data, model.image_size, progress=track)
             return {"accuracy": float(word_accuracy(model, table).mean())}
         inputs, answers = read_vqa_arrays(data).relabelled(model.labels).examples(slice(None))
@@ -113,6 +114,11 @@ class VQARecipe(Recipe):
                 f"them. {question!r} makes {len(vector)}."
             )
         return vector
+
+
+def _is_table(data: Path, arguments: dict[str, Any]) -> bool:
+    """Only a model that reads words takes one."""
+    return bool(arguments.get("vocabulary")) and data.suffix.lower() != ".npz"
 
 
 def report_answers(
