@@ -11,12 +11,13 @@ from collections.abc import Callable
 import keras
 import numpy as np
 import torch
-from timing import DEVICE, median_seconds
+from timing import median_seconds
 from torch import nn
 
 import keras_spatial as ks
 
 TARGET = 0.71
+DEVICE = "cuda" if torch.cuda.is_available() else "cpu"
 BATCH_SIZE = 256 if DEVICE == "cuda" else 32
 Step = Callable[[np.ndarray, bool], float]
 """Trains on some pictures or only scores them, and returns the share of puzzles solved."""

@@ -117,12 +117,12 @@ class QuestionModel(SpatialModel):
         return data.recoded(self._words(), self.question_length)
 
     def _words(self) -> list[str]:
-        if not self.vocabulary:
+        if not (vocabulary := self.vocabulary):
             raise ValueError(
                 "This model takes questions as vectors, not words. Load 'rn_sortofclevr_text', or "
                 "build one with `vocabulary=`."
             )
-        return self.vocabulary
+        return vocabulary
 
 
 def check_vocabulary(words: Sequence[str]) -> list[str]:

@@ -141,11 +141,13 @@ class RelationTextQA(QuestionModel):
         asked = self.encode(questions)
         if isinstance(stories, str) or len(stories) != len(asked) or not len(asked):
             raise ValueError(f"Give a list of stories, one for each of {len(asked)} questions.")
-        told = [self.encode(_sentences(x) if isinstance(x, str) else x) for x in stories]
-        if not all(map(len, told)):
+        told = [_sentences(x) if isinstance(x, str) else x for x in stories]
+        counts = np.array([*map(len, told)])
+        if not counts.all():
             raise ValueError("A story must have at least one sentence. Received: an empty one")
-        longest = max(map(len, told))
-        story = np.stack([np.pad(tokens, [(0, longest - len(tokens)), (0, 0)]) for tokens in told])
+        story = np.zeros((len(told), counts.max(), self.question_length), "int32")
+        is_told = np.arange(counts.max()) < counts[:, None]
+        story[is_told] = self.encode([sentence for sentences in told for sentence in sentences])
         return {"story": story, "question": asked}
 
     def fit(self, x: Any = None, *args: Any, **kwargs: Any) -> Any:

@@ -9,8 +9,7 @@ from keras import layers, ops, tree
 
 from keras_spatial.common import Shape, Tensor, check_count, serializable
 from keras_spatial.layers import CoordConv, ScalePixels
-from keras_spatial.layers.normalization import BatchNorm
-from keras_spatial.models.stacks import LAST
+from keras_spatial.models.stacks import LAST, normed
 
 _STEEPNESS = 64  # a step rises over four of 255 grey levels
 _OBJECT_PRIOR = -3.0  # the first logit: most anchors are background
@@ -22,9 +21,7 @@ def small_backbone(width: int, coordinates: bool) -> keras.Model:
     def block(
         x: Tensor, filters: int, strides: int, name: str, cls: type = layers.Conv2D
     ) -> Tensor:
-        x = cls(filters, 3, strides, "same", use_bias=False, name=f"{name}_conv", **LAST)(x)
-        x = BatchNorm(name=f"{name}_norm")(x)
-        return layers.ReLU(name=f"{name}_relu")(x)
+        return layers.ReLU(name=f"{name}_relu")(normed(x, filters, 3, strides, name, cls))
 
     image = keras.Input((None, None, 3), name="image")
     x = BrightnessSteps(name="steps")(ScalePixels(1 / 255, name="scale")(image))

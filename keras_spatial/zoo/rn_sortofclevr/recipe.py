@@ -51,7 +51,7 @@ class SortOfClevr(VQARecipe):
         def batch(rng: np.random.Generator, _: int) -> Any:
             scenes = rearranged(training_scenes, BATCH_SIZE, rng)
             questions, answers = ask(scenes, rng)
-            return {"image": self.draw(scenes, rng), "question": questions}, answers
+            return {"image": restyled(scenes, rng), "question": questions}, answers
 
         return Plan(model, batch, steps, self.data, validation)
 
@@ -62,9 +62,6 @@ class SortOfClevr(VQARecipe):
         self, scenes: datasets.Scenes, rng: np.random.Generator
     ) -> tuple[np.ndarray, np.ndarray]:
         return np.tile(QUESTIONS, (len(scenes), 1, 1)), scenes.answers()
-
-    def draw(self, scenes: datasets.Scenes, rng: np.random.Generator) -> np.ndarray:
-        return restyled(scenes, rng)
 
     def usual_scores(self, model: RelationVQA) -> dict[str, float]:
         check_standard(model, "Scoring on Sort-of-CLEVR")
@@ -104,7 +101,7 @@ def some_questions(
 
 def accuracy_by_kind(model: keras.Model, inputs: Any, answers: np.ndarray) -> dict[str, float]:
     """Score all 36 questions on each scene."""
-    right = predict_with_bar(model, inputs, 20).argmax(-1) == answers
+    right = predict_with_bar(model, inputs).argmax(-1) == answers
     by_kind = right.reshape(-1, len(KINDS)).mean(axis=0)
     return {
         "relational_accuracy": float(by_kind[3:].mean()),
