@@ -11,6 +11,8 @@ from keras_spatial.datasets.boxes.batches import BoxBatches
 from keras_spatial.datasets.boxes.scores import score_detections
 from keras_spatial.files import PathLike
 
+__all__ = ["MeanAveragePrecision", "SampleGrid", "score_detector"]
+
 
 class SampleGrid(keras.callbacks.Callback):
     """Saves a generative model's samples as `folder/epoch_0001.png` and so on.

@@ -124,3 +124,27 @@ def test_scores_by_eye():
         "confidence": -np.ones((1, 1)),
     }
     assert set(score_detections(targets, nothing).values()) == {0}
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_properties_of_random_boxes(seed):
+    rng = np.random.default_rng(seed)
+    a, b = random_boxes(rng, 2, 2, 20)
+    zoom, shift = np.tile(rng.uniform([0.2, 0.2], 9), 2), np.tile(rng.uniform([-99, -99], 99), 2)
+    moved = [tensor((x * zoom + shift).astype("float32")) for x in (a, b)]
+    overlaps = to_numpy(box_ops.iou(tensor(a), tensor(b)))
+    assert overlaps.min() == 0 < overlaps.max() <= 1
+    assert_close(box_ops.iou(tensor(b), tensor(a)), overlaps.swapaxes(1, 2))
+    assert_close(box_ops.iou(*moved), overlaps)
+    assert_close(box_ops.encode(*moved), to_numpy(box_ops.encode(tensor(a), tensor(b))), 1e-3)
+
+    frame = tensor(np.zeros((2, 20, 30, 3), "float32"))
+    clipped, is_inside = to_numpy(box_ops.clip_to(frame, tensor(a)))
+    assert_close(clipped, a.clip(0, [30, 20, 30, 20]))
+    assert np.array_equal(is_inside, (a[..., :2] < [29.99, 19.99]).all(-1))
+
+    kept, real = non_max_suppression(tensor(a), tensor(np.ones((2, 20), bool)), 20, 0.1)
+    survivors = np.take_along_axis(a, to_numpy(kept)[..., None], axis=1)
+    _, again = non_max_suppression(tensor(survivors), real, 20, 0.1)
+    assert np.array_equal(to_numpy(again), to_numpy(real))
+    assert not to_numpy(real).all()

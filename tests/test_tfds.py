@@ -9,6 +9,7 @@ from PIL import Image
 
 import keras_spatial as ks
 import keras_spatial.datasets.tfds.builders
+from keras_spatial.datasets.boxes.batches import BoxBatches
 from keras_spatial.datasets.sort_of_clevr_scenes import ANSWERS
 
 FIRST = 6
@@ -110,7 +111,8 @@ def test_coco_gives_what_its_own_files_give_and_trains_a_detector(data_dir, tmp_
 def test_voc_gives_what_its_own_files_give_and_serves_the_shell(data_dir, tmp_path, shell):
     _, folder = tfds_sets.voc(data_dir, tmp_path)
     data = ks.datasets.from_tfds("bccd_sample", "test[:4]")
-    direct = ks.datasets.read_boxes(folder, split="test").select(range(4)).relabelled(data.labels)
+    direct = ks.datasets.read_boxes(folder, split="test")
+    direct = BoxBatches(direct.examples[:4], data.labels, direct.how)
     assert data.labels == ["wbc", "rbc", "platelets"]
     for key, values in data.targets().items():
         assert_close(values, direct.targets()[key], 1e-2)

@@ -93,7 +93,7 @@ def read_npz(path: Path) -> dict[str, np.ndarray]:
             raise ValueError(f"it unpacks to {size:,} bytes, and the limit is {MAX_BYTES:,}")
         with np.load(path, allow_pickle=False) as file:
             return {name: np.asarray(file[name]) for name in file}
-    except (OSError, EOFError, ValueError, zipfile.BadZipFile, zlib.error) as error:
+    except (OSError, EOFError, MemoryError, ValueError, zipfile.BadZipFile, zlib.error) as error:
         raise ValueError(
             f"{path} cannot be read ({error}). Expected a file from `numpy.savez`, "
             "with no object arrays."

@@ -7,8 +7,8 @@ from pathlib import Path
 import numpy as np
 
 from keras_spatial.common import Seed, check_choice
-from keras_spatial.datasets.boxes.annotations import read_lines
 from keras_spatial.datasets.questions import QuestionBatches, Texts, plain_answer
+from keras_spatial.datasets.text_files import read_lines
 from keras_spatial.files import PathLike
 
 MAX_SENTENCES = 1296

@@ -1,83 +1,54 @@
 """A folder of pictures as batches for `fit`."""
 
-import copy
 import functools
 import json
 import math
 import shutil
 import tempfile
-from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from keras_spatial.common import ImageSize, Seed, check_count, check_image_size
-from keras_spatial.datasets.class_names import indices_in
+from keras_spatial.datasets.array_batches import ArrayBatches
 from keras_spatial.datasets.files import Progress, find_pictures, read_each
 from keras_spatial.datasets.images import read_image
-from keras_spatial.datasets.sharding import Choose, Reader
 from keras_spatial.files import PathLike
 
 CLASSES_FILE = ".classes.json"
 """Names, in order, for class folders that are numbered: not every name suits a folder."""
 
 
-class ImageBatches(Reader):
+class ImageBatches(ArrayBatches):
     """Yields uint8 `images`, or `(images, classes)` if there are `labels`.
 
     Attributes:
         files: The pictures' paths, sorted.
         labels: The names of the class folders, sorted. Empty if there are none.
-        images: `(N, H, W, 3)` in the order of `files`, mapped from a temporary file.
-        classes: `(N,)` indices into `labels`, or None.
     """
 
     def __init__(
-        self,
-        files: list[Path],
-        images: np.ndarray,
-        class_names: list[str] | None,
-        batch_size: int,
-        rng: np.random.Generator | None,
+        self, files: list[Path], images: np.ndarray, class_names: list[str], **order: Any
     ) -> None:
-        super().__init__()
-        self.files, self.images, self.batch_size = files, images, batch_size
-        self.labels: list[str] = []
-        self.classes = None
-        if class_names:
-            names, self.classes = np.unique(class_names, return_inverse=True)
-            self.labels = names.tolist()
-        self._rng = rng
-        self._order = np.arange(len(files))
-        self.on_epoch_end()
+        names, classes = np.unique(class_names, return_inverse=True)
+        targets = classes.astype("int32") if class_names else None
+        super().__init__(images, targets, names.tolist(), **order)
+        self.files = files
 
-    def __len__(self) -> int:
-        return math.ceil(len(self.files) / self.batch_size)
+    @property
+    def images(self) -> np.ndarray:
+        """`(N, H, W, 3)` in the order of `files`, mapped from a temporary file."""
+        return self.inputs
 
-    def part(self, index: int, choose: Choose) -> Any:
-        start = range(0, len(self.files), self.batch_size)[index]
-        return self.examples(choose(self._order[start : start + self.batch_size]))
+    @property
+    def classes(self) -> Any:
+        """`(N,)` indices into `labels`, or None."""
+        return self.targets
 
     @property
     def image_size(self) -> tuple[int, ...]:
         return self.images.shape[1:3]
-
-    def relabelled(self, labels: Sequence[str]) -> "ImageBatches":
-        """Return the same data with indices into `labels`, which must have all of its classes."""
-        twin, index = copy.copy(self), indices_in(labels, self.labels)
-        twin.classes = np.array([index[name] for name in self.labels])[self.classes]
-        twin.labels = list(labels)
-        return twin
-
-    def examples(self, rows: np.ndarray) -> Any:
-        """Return these rows of `files` as one batch."""
-        images = np.asarray(self.images[rows])
-        return images if self.classes is None else (images, self.classes[rows].astype("int32"))
-
-    def on_epoch_end(self) -> None:
-        if self._rng is not None:
-            self._rng.shuffle(self._order)
 
 
 def read_images(
@@ -110,13 +81,13 @@ def read_images(
     files = find_pictures(folder)
     images = decode_all(files, size, progress, crop=True, background=background)
     parts = [file.relative_to(folder).parts for file in files]
-    class_names = [part[0] for part in parts] if min(map(len, parts)) > 1 else None
-    rng = np.random.default_rng(seed) if shuffle else None
+    class_names = [part[0] for part in parts] if min(map(len, parts)) > 1 else []
+    order = {"batch_size": batch_size, "shuffle": shuffle, "seed": seed}
     if not (class_names and (folder / CLASSES_FILE).exists()):
-        return ImageBatches(files, images, class_names, batch_size, rng)
+        return ImageBatches(files, images, class_names, **order)
     labels = json.loads((folder / CLASSES_FILE).read_bytes())
     class_names = [labels[int(number)] for number in class_names]
-    return ImageBatches(files, images, class_names, batch_size, rng).relabelled(labels)
+    return ImageBatches(files, images, class_names, **order).relabelled(labels)
 
 
 def decode_all(

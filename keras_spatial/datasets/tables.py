@@ -8,6 +8,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any, TypeAlias
 
+from keras_spatial.datasets.text_files import open_text
 from keras_spatial.datasets.words import split_words
 
 Columns: TypeAlias = Mapping[str, Sequence[str]]
@@ -16,7 +17,6 @@ Columns: TypeAlias = Mapping[str, Sequence[str]]
 Row: TypeAlias = tuple[str, dict[str, str]]
 """Where a row is, for messages, and its cells by column."""
 
-MAX_TABLE_BYTES = 2 * 2**30
 _SEPARATORS = ",;\t|"
 _MOST_TITLE_LINES = 20
 _DECIMAL_COMMA = re.compile(r"(-?\d+),(\d\d?)")
@@ -26,14 +26,9 @@ def read_table(path: Path, columns: Columns, required: Sequence[str]) -> Iterato
     """Yield the rows that are not empty. A row has only the columns that the file has."""
     if not path.is_file():
         raise FileNotFoundError(f"{path} is not a file. Give a CSV or a JSON Lines table.")
-    if path.stat().st_size > MAX_TABLE_BYTES:
-        raise ValueError(f"{path} is over the limit of {MAX_TABLE_BYTES:,} bytes. Split it.")
     read = _json_rows if path.suffix.lower() in (".jsonl", ".ndjson", ".json") else _csv_rows
-    try:
-        with path.open(encoding="utf-8-sig", newline="") as file:
-            yield from read(path, file, columns, required)
-    except UnicodeDecodeError:
-        raise ValueError(f"{path} is not UTF-8 text. Save it as 'CSV UTF-8'.") from None
+    with open_text(path) as file:
+        yield from read(path, file, columns, required)
 
 
 def _csv_rows(

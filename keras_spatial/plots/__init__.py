@@ -6,12 +6,13 @@ from keras_spatial.plots.figures import save
 from keras_spatial.plots.gate_plots import gates
 from keras_spatial.plots.image_plots import centres, image_grid, maps
 from keras_spatial.plots.relation_plots import answers, relations
-from keras_spatial.plots.training_plots import curves
+from keras_spatial.plots.training_plots import comparison, curves
 
 __all__ = [
     "answers",
     "boxes",
     "centres",
+    "comparison",
     "curves",
     "gates",
     "image_grid",

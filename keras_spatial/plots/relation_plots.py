@@ -2,7 +2,7 @@
 
 import textwrap
 from collections.abc import Sequence
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -11,12 +11,10 @@ from keras_spatial.plots.figures import panels
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
-    from keras_spatial.models.relation_explanation import Explanation
-
 
 def relations(
     images: np.ndarray,
-    explanation: "Explanation | None",
+    explanation: Any,
     questions: Sequence[str],
     answers: Sequence[str],
 ) -> "Figure":

@@ -3,6 +3,8 @@
 from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING
 
+import numpy as np
+
 from keras_spatial.plots.figures import panels
 
 if TYPE_CHECKING:
@@ -25,4 +27,24 @@ def curves(history: Sequence[Mapping[str, float]]) -> "Figure":
         ax.set_title(name, parse_math=False)
         ax.set_xlabel("step")
         ax.legend()
+    return figure
+
+
+def comparison(
+    runs: Mapping[str, Sequence[Sequence[float]]], length: float, x_label: str, y_label: str
+) -> "Figure":
+    """For each method, plot the mean of its seeds' curves over a band of their range.
+
+    A curve's points are evenly spaced, and its last lies at `length`.
+    """
+    figure, (ax,) = panels(1, 1, size=(4.6, 3.2), ticks=True)
+    lines = []
+    for seeds in map(np.asarray, runs.values()):
+        x = np.linspace(0, length, seeds.shape[1] + 1)[1:]
+        lines += ax.plot(x, seeds.mean(axis=0))
+        ax.fill_between(x, seeds.min(axis=0), seeds.max(axis=0), alpha=0.2)
+    ax.set_xlabel(x_label, parse_math=False)
+    ax.set_ylabel(y_label, parse_math=False)
+    for text in ax.legend(lines, runs).get_texts():
+        text.set_parse_math(False)
     return figure

@@ -9,6 +9,7 @@ from keras_spatial.datasets.image_folders import ImageBatches
 from keras_spatial.models.cgc_resnet import Classifier
 from keras_spatial.recipes.progress import predict_with_bar, track
 from keras_spatial.recipes.recipe import Plan, PublicDataRecipe, Query, Report, Run, warmup_cosine
+from keras_spatial.recipes.scores import likeliest
 from keras_spatial.recipes.splitting import split_rows
 
 _STEPS = 500
@@ -52,7 +53,7 @@ def accuracy(model: Classifier, images: object, classes: object) -> dict[str, fl
 
 
 def name_classes(model: Classifier, images: np.ndarray) -> list[str]:
-    return [f"{model.labels[x.argmax()]} ({x.max():.0%})" for x in predict_with_bar(model, images)]
+    return likeliest(model.labels, predict_with_bar(model, images))
 
 
 def shifted(images: np.ndarray, most: int, rng: np.random.Generator) -> np.ndarray:

@@ -66,26 +66,28 @@ class DetectionRecipe(PublicDataRecipe):
             found = model.predict(
                 files, _BATCH_SIZE, verbose=0, callbacks=[bar], image_size=query.image_size
             )
-        least = _CONFIDENT if query.min_confidence is None else query.min_confidence
-        found["labels"][found["confidence"] < least] = -1
+        found = confident(found, query.min_confidence)
         return Report(
-            describe_boxes([*map(str, files)], found, model.labels, least),
-            lambda: _draw(files, found, model.labels, least),
+            describe_boxes([*map(str, files)], found, model.labels),
+            lambda: _draw(files, found, model.labels),
             lambda path: datasets.write_coco(path, files, found, model.labels),
         )
 
 
-def describe_boxes(
-    names: list[str], found: dict[str, np.ndarray], labels: list[str], least: float = _CONFIDENT
-) -> list[str]:
-    """Return a line for each confident box: the picture, class, confidence and corners."""
+def confident(found: dict[str, np.ndarray], least: float | None = None) -> dict[str, np.ndarray]:
+    """Mark the less confident boxes as padding."""
+    is_kept = found["confidence"] >= (_CONFIDENT if least is None else least)
+    return {**found, "labels": np.where(is_kept, found["labels"], -1)}
+
+
+def describe_boxes(names: list[str], found: dict[str, np.ndarray], labels: list[str]) -> list[str]:
+    """Return a line for each box: the picture, class, confidence and corners."""
     lines = []
     for row, name in enumerate(names):
-        confident = np.flatnonzero(found["confidence"][row] >= least)
         lines += [
             f"{name}  {labels[found['labels'][row, i]]}  {found['confidence'][row, i]:.0%}  "
             + " ".join(f"{corner:.1f}" for corner in found["boxes"][row, i])
-            for i in confident
+            for i in np.flatnonzero(found["labels"][row] >= 0)
         ] or [f"{name}  nothing found"]
     return lines
 
@@ -116,12 +118,10 @@ def _print_notes(data: BoxSet) -> None:
         console.print(note)
 
 
-def _draw(
-    files: list[Path], found: dict[str, np.ndarray], labels: list[str], least: float = _CONFIDENT
-) -> Figure:
+def _draw(files: list[Path], found: dict[str, np.ndarray], labels: list[str]) -> Figure:
     images = [datasets.read_image(file) for file in files]
     return plots.boxes(
-        images, found, labels, min_confidence=least, titles=[file.name for file in files]
+        images, found, labels, min_confidence=0, titles=[file.name for file in files]
     )
 
 
@@ -133,5 +133,5 @@ class _Samples(keras.callbacks.Callback):
         self.files, self.path = data.files[:_SAMPLES], Path(folder, "samples.png")
 
     def on_train_end(self, logs: object = None) -> None:
-        found = self.model.predict(self.files, verbose=0)
+        found = confident(self.model.predict(self.files, verbose=0))
         plots.save(_draw(self.files, found, self.model.labels), self.path)

@@ -20,3 +20,11 @@ class KernelMuon(keras.optimizers.Muon):
 
     def lr_adjust(self, x: Tensor) -> Tensor:
         return ops.reshape(super().lr_adjust(ops.reshape(x, (-1, x.shape[-1]))), x.shape)
+
+
+@serializable
+class FullMuon(KernelMuon):
+    """Takes both the kernels and the matrices that are not in `exclude_layers`."""
+
+    def _should_use_adamw(self, variable: keras.Variable) -> bool:
+        return len(variable.shape) < 3 and keras.optimizers.Muon._should_use_adamw(self, variable)

@@ -62,6 +62,6 @@ def track(steps: range) -> Iterable[int]:
     )
 
 
-def predict_with_bar(model: keras.Model, inputs: Any) -> Any:
+def predict_with_bar(model: keras.Model, inputs: Any, batch_size: int = 100) -> Any:
     with ProgressBar("Predicting") as bar:
-        return model.predict(inputs, batch_size=100, verbose=0, callbacks=[bar])
+        return model.predict(inputs, batch_size, verbose=0, callbacks=[bar])

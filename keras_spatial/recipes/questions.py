@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 from typing import Any
 
-import keras
 import numpy as np
 
 from keras_spatial import zoo
@@ -11,18 +10,20 @@ from keras_spatial.datasets.questions import QuestionBatches
 from keras_spatial.datasets.words import unknown_words
 from keras_spatial.models.base import HEAD_PREFIX
 from keras_spatial.models.question_answering import WORDS_LAYER, QuestionModel
+from keras_spatial.recipes.muon import FullMuon
 from keras_spatial.recipes.progress import console
 from keras_spatial.recipes.recipe import Plan, Run, warmup_cosine
+from keras_spatial.recipes.scores import likeliest
 from keras_spatial.recipes.splitting import hold_out
 
 FINE_TUNING_STEPS = 1000
 _LEARNING_RATE = 2e-3
 
 
-def compile_with_muon(model: QuestionModel, learning_rate: Any) -> None:
+def compile_with_muon(model: Any, learning_rate: Any) -> None:
     """From scratch, it finds relations in a fraction of the steps that Adam takes."""
     plain = [WORDS_LAYER, HEAD_PREFIX]
-    optimizer = keras.optimizers.Muon(
+    optimizer = FullMuon(
         learning_rate, weight_decay=0.05, ns_steps=3, global_clipnorm=1.0, exclude_layers=plain
     )
     model.compile(optimizer, "sparse_categorical_crossentropy", weighted_metrics=["accuracy"])
@@ -58,6 +59,6 @@ def report_lines(
     """Return a line and an answer for each question, and name the texts' unknown words."""
     if model.vocabulary and (unknown := unknown_words(" ".join(texts), model.vocabulary)):
         console.print(f"The model does not know these words: {', '.join(unknown)}")
-    answers = [f"{model.labels[row.argmax()]} ({row.max():.0%})" for row in probabilities]
+    answers = likeliest(model.labels, probabilities)
     width = max(map(len, titles))
     return [f"{x:<{width}}  {answer}" for x, answer in zip(titles, answers, strict=True)], answers

@@ -8,6 +8,7 @@ import pytest
 from helpers import assert_close, unpacked
 
 import keras_spatial as ks
+from keras_spatial.datasets.boxes.batches import BoxBatches
 
 IMAGENETTE_CLASSES = np.array([0, 217, 482, 491, 497, 566, 569, 571, 574, 701])  # of ImageNet's
 STRIDE = int(os.environ.get("IMAGENETTE_STRIDE", 30))  # 1 for all 300 photos
@@ -49,9 +50,8 @@ def test_as_a_backbone_it_scales_pixels_as_it_was_trained_to(resnet, photos):
 def test_it_serves_a_detector_that_is_saved_without_keras_hub(tmp_path):
     resnet = keras_hub.models.ImageClassifier.from_preset("hf://timm/resnet18.a1_in1k")
     backbone = ks.models.as_backbone(resnet, ["P2", "P3"])
-    data = ks.datasets.read_boxes(unpacked("bccd", tmp_path), (48, 64), split="test").select(
-        range(8)
-    )
+    data = ks.datasets.read_boxes(unpacked("bccd", tmp_path), (48, 64), split="test")
+    data = BoxBatches(data.examples[:8], data.labels, data.how)
     model = ks.models.faster_rcnn(labels=data.labels, backbone=backbone, width=8, head_units=[16])
     assert model.anchors.strides == [4, 8]
     losses = model.fit(data, epochs=6, verbose=0).history["rpn_class_loss"]

@@ -10,7 +10,6 @@ from typing import Any, NamedTuple
 
 from keras_spatial.datasets.images import SUFFIXES
 
-MAX_ANNOTATION_BYTES = 2 * 2**30
 _MASK_FOLDERS = {"segmentationclass", "segmentationobject"}  # VOC's, with the pictures' own names
 _SPLIT_WORD = re.compile(
     r"(?<![a-z])(?:(?P<trainval>train[_ -]?val)|(?P<train>train(?:ing)?)"
@@ -113,21 +112,6 @@ class Folder:
             f"{source} has boxes for '{name}', and {self.root} has no such picture. Add it, or "
             "give the folder that holds both the pictures and the annotations."
         )
-
-
-def read_bytes(path: Path) -> bytes:
-    if path.stat().st_size > MAX_ANNOTATION_BYTES:
-        raise ValueError(f"{path} is over the limit of {MAX_ANNOTATION_BYTES:,} bytes. Split it.")
-    return path.read_bytes()
-
-
-def read_lines(path: Path) -> list[tuple[int, str]]:
-    """Return the lines that are not blank, stripped, with their numbers."""
-    try:
-        lines = read_bytes(path).decode("utf-8-sig").splitlines()
-    except UnicodeDecodeError as error:
-        raise ValueError(f"{path} is not UTF-8 text ({error.reason}). Save it as UTF-8.") from None
-    return [(number, line.strip()) for number, line in enumerate(lines, 1) if line.strip()]
 
 
 def to_numbers(values: Iterable[Any], what: str) -> tuple[float, ...]:

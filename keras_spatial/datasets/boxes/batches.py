@@ -2,9 +2,8 @@
 
 import math
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 
@@ -87,11 +86,6 @@ class BoxBatches(Reader):
     def relabelled(self, labels: Sequence[str]) -> "BoxBatches":
         """Return the same data with indices into `labels`, which must have all of its classes."""
         return BoxBatches(self.examples, list(labels), self.how, self.notes)
-
-    def select(self, rows: Iterable[int], **changes: Any) -> "BoxBatches":
-        """Return some rows of `files`, with any of `Batching`'s fields changed."""
-        examples = [self.examples[row] for row in rows]
-        return BoxBatches(examples, self.labels, replace(self.how, **changes), self.notes)
 
     def _load(self, example: Example, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
         """Return the pixels, and the boxes with NaN for any that left the frame."""

@@ -12,12 +12,12 @@ from keras_spatial.datasets.boxes.annotations import (
     Box,
     Collection,
     Folder,
-    read_bytes,
     to_class_name,
     to_numbers,
 )
 from keras_spatial.datasets.boxes.scores import coco_annotations
 from keras_spatial.datasets.images import open_picture
+from keras_spatial.datasets.text_files import read_bytes
 from keras_spatial.files import PathLike, staged_file
 
 _OTHER_TASKS = ("captions_", "person_keypoints_", "panoptic_", "stuff_")  # beside `instances_`

@@ -4,8 +4,9 @@ from collections import defaultdict
 from pathlib import Path, PureWindowsPath
 from typing import Any
 
-from keras_spatial.datasets.boxes.annotations import Annotated, Folder, read_lines, split_in
+from keras_spatial.datasets.boxes.annotations import Annotated, Folder, split_in
 from keras_spatial.datasets.boxes.yolo import read_settings
+from keras_spatial.datasets.text_files import read_lines
 
 _OTHER_TASKS = {"segmentation", "layout", "action"}  # in VOC's ImageSets
 

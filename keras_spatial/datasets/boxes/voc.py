@@ -8,10 +8,10 @@ from keras_spatial.datasets.boxes.annotations import (
     Box,
     Collection,
     Folder,
-    read_bytes,
     to_class_name,
     to_numbers,
 )
+from keras_spatial.datasets.text_files import read_bytes
 
 _CORNERS = ("xmin", "ymin", "xmax", "ymax")
 

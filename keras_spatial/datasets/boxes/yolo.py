@@ -11,11 +11,10 @@ from keras_spatial.datasets.boxes.annotations import (
     Box,
     Collection,
     Folder,
-    read_bytes,
-    read_lines,
     to_class_name,
     to_numbers,
 )
+from keras_spatial.datasets.text_files import read_bytes, read_lines
 
 _NAME_FILES = ("classes.txt", "labels.txt", "names.txt", "classes.labels", "_darknet.labels")
 _MAX_UNNAMED_CLASSES = 10_000
@@ -79,6 +78,9 @@ def _declared_names(folder: Folder, settings: dict[str, Any]) -> dict[int, str]:
         lists = {file: [line for _, line in read_lines(file)] for file in files}
         _refuse_disagreement(lists)
         declared = next(iter(lists.values()), [])
+        empty = [x for x in [*files, *folder.ending_in(".yaml", ".yml")] if not x.stat().st_size]
+        if empty and not declared:
+            raise ValueError(f"{empty[0]} is empty. List the classes' names in it, or remove it.")
     pairs = list(declared.items() if isinstance(declared, dict) else enumerate(declared))
     if not all(str(index).isdecimal() for index, _ in pairs):
         raise ValueError(f"In {folder.root}, `names` must list or number the classes: {declared}")

@@ -10,7 +10,7 @@ from keras_spatial.callbacks import MeanAveragePrecision, score_detector
 from keras_spatial.datasets.mnist_scenes import scatter
 from keras_spatial.models.detection.faster_rcnn import FasterRCNN
 from keras_spatial.recipes import Plan, Report, Run, warmup_cosine
-from keras_spatial.recipes.detection import DetectionRecipe, describe_boxes
+from keras_spatial.recipes.detection import DetectionRecipe, confident, describe_boxes
 from keras_spatial.zoo.faster_rcnn_mnist.digits import drawn_digits, varied
 
 STEPS = 6000
@@ -44,7 +44,7 @@ class ScatteredMNIST(DetectionRecipe):
     def demo(self, model: FasterRCNN, seed: int = 0) -> Report:
         _check_digits(model)
         images = _drawn_scenes(8, seed)
-        found = model.predict(images, verbose=0)
+        found = confident(model.predict(images, verbose=0))
         names = [f"picture {index + 1}" for index in range(len(images))]
         lines = describe_boxes(names, found, model.labels)
         return Report(lines, lambda: plots.boxes(list(images), found, model.labels))

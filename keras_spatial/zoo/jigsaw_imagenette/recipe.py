@@ -96,14 +96,14 @@ def _solve(
     model: JigsawPretrainer, files: list[Path], seed: int = 0, size: tuple[int, int] | None = None
 ) -> Report:
     """Shuffle each picture, and let the model put it back."""
-    rng, shown, lines = np.random.default_rng(seed), [], []
-    for file in files:
-        image = datasets.read_image(file, size or model.image_size, crop=True)
-        order = rng.choice(model.permutations)
-        puzzle = datasets.shuffle_cells(image, order)
-        shown += [puzzle, model.reassemble(puzzle[None])[0]]
-        is_right = np.array_equal(shown[-1], datasets.shuffle_cells(image, np.sort(order)))
+    images = [datasets.read_image(file, size or model.image_size, crop=True) for file in files]
+    orders = np.random.default_rng(seed).choice(model.permutations, len(files))
+    puzzles = np.array([*map(datasets.shuffle_cells, images, orders)])
+    solved, lines = model.reassemble(puzzles), []
+    for file, image, order, solution in zip(files, images, orders, solved, strict=True):
+        is_right = np.array_equal(solution, datasets.shuffle_cells(image, np.sort(order)))
         lines.append(f"{file.name}  {order.tolist()}  {'solved' if is_right else 'not solved'}")
+    shown = [image for pair in zip(puzzles, solved, strict=True) for image in pair]
     titles = ["shuffled", "reassembled"] * len(files)
     return Report(lines, lambda: plots.image_grid(np.array(shown), 4, titles=titles, inches=2))
 

@@ -7,8 +7,8 @@ import numpy as np
 
 from keras_spatial import datasets, plots, zoo
 from keras_spatial.datasets.babi import StoryBatches, task_files
-from keras_spatial.datasets.boxes.annotations import read_lines
 from keras_spatial.datasets.public import BABI
+from keras_spatial.datasets.text_files import read_lines
 from keras_spatial.models.relation_text_qa import RelationTextQA
 from keras_spatial.recipes import Plan, Query, Recipe, Report, Run, warmup_cosine
 from keras_spatial.recipes.questions import (

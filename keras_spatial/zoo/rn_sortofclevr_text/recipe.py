@@ -21,13 +21,13 @@ from keras_spatial.zoo.rn_sortofclevr_text.wordings import KINDS, wordings
 WORDINGS = 1000  # of each question in training
 ASKED = 20  # of a scene's questions in one step
 EMPHASIS = (1, 0.5, 0.5, 5, 4, 1, 0.5, 0.5)  # on each kind
-UNKNOWN_SHARE = 0.02  # of words that training hides, so that an unknown one does no harm
+UNKNOWN_SHARE = 0.01  # of words that training hides, so that an unknown one does no harm
 TEST = {"count": 1000, "seed": 2}
 VALIDATION = {"count": 200, "seed": 1}
 
 
 class SortOfClevrText(SortOfClevr):
-    steps = 5000
+    steps = 6000
     data = zoo.DataCredit(
         name="Sort-of-CLEVR (Santoro et al.), 9,800 scenes and their wordings from this package",
         terms="Apache-2.0",
@@ -41,9 +41,7 @@ class SortOfClevrText(SortOfClevr):
 
         def ask(scenes: datasets.Scenes, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
             drawn = some_questions(len(scenes), ASKED, EMPHASIS, rng)
-            questions = _pick(tokens, len(scenes), rng)[drawn]
-            hidden = (rng.random(questions.shape) < UNKNOWN_SHARE) & (questions != PADDING)
-            return np.where(hidden, UNKNOWN, questions).astype("int32"), _answers(scenes)[drawn]
+            return _garbled(_pick(tokens, len(scenes), rng)[drawn], rng), _answers(scenes)[drawn]
 
         scenes = datasets.Scenes.random(**VALIDATION)
         questions = _pick(_tokens(model, "validation", 100), len(scenes), np.random.default_rng(0))
@@ -79,6 +77,19 @@ def _tokens(model: RelationVQA, split: str, count: int) -> np.ndarray:
 def _pick(tokens: np.ndarray, scenes: int, rng: np.random.Generator) -> np.ndarray:
     """Return one wording of every question for each scene."""
     return tokens[np.arange(len(tokens)), rng.integers(tokens.shape[1], size=(scenes, len(tokens)))]
+
+
+def _garbled(tokens: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    """Hide words, add unknown ones and move them about, so that no sentence form is relied on."""
+    is_word, each = tokens != PADDING, (*tokens.shape[:-1], 1)
+    length, places = is_word.sum(-1, keepdims=True), np.arange(tokens.shape[-1])
+    is_added = ~is_word & (places < length + rng.choice([0, 0, 0, 1, 2], each))
+    is_hidden = is_word & (rng.random(tokens.shape) < UNKNOWN_SHARE)
+    drift = rng.choice([0, 0, 4, 20], each) * rng.random(tokens.shape)
+    moved = np.where(is_word, places + drift, np.inf)
+    moved = np.where(is_added, rng.uniform(-2, length + 2, tokens.shape), moved)
+    tokens = np.where(is_hidden | is_added, UNKNOWN, tokens).astype("int32")
+    return np.take_along_axis(tokens, moved.argsort(), axis=-1)
 
 
 def _answers(scenes: datasets.Scenes) -> np.ndarray:
