@@ -7,16 +7,16 @@ from torch import nn
 
 
 class PaperRelationNetwork(nn.Module):
-    """Four blocks of 24 channels, the 5×5 cells as objects, all 625 pairs, and a 4×256 `g`."""
+    """Four blocks of 24 channels, the 5×5 cells as objects, all 625 pairs, a `g` of 4 layers."""
 
-    def __init__(self) -> None:
+    def __init__(self, width: int = 256) -> None:
         super().__init__()
         self.trunk = nn.Sequential()
         for channels in (3, 24, 24, 24):
             self.trunk.extend([nn.Conv2d(channels, 24, 3, 2, 1), nn.ReLU(), nn.BatchNorm2d(24)])
-        self.g = mlp(2 * 26 + 11, 256, 256, 256, 256)
-        self.f = nn.Sequential(mlp(256, 256, 256), nn.Linear(256, 10))
-        self.places = torch.cartesian_prod(*[torch.linspace(-1, 1, 5)] * 2)
+        self.g = mlp(2 * 26 + 11, *[width] * 4)
+        self.f = nn.Sequential(mlp(width, 256, 256), nn.Linear(256, 10))
+        self.places = nn.Buffer(torch.cartesian_prod(*[torch.linspace(-1, 1, 5)] * 2))
 
     def forward(self, image: torch.Tensor, question: torch.Tensor) -> torch.Tensor:
         cells = self.trunk(image / 255).flatten(2).transpose(1, 2)

@@ -1,11 +1,10 @@
-"""How inputs reach TensorFlow's graphs, and which of their shapes it takes as fixed."""
+"""Which shapes of the inputs TensorFlow takes as fixed."""
 
 import itertools
 from collections.abc import Callable, Iterator
 from typing import Any
 
 import keras
-import numpy as np
 from keras import tree
 
 from keras_spatial.common import Shape, Tensor
@@ -42,21 +41,6 @@ def trace_per_shape(
         return functions[shapes](data)
 
     setattr(model, attribute, dispatch)
-
-
-def needs_no_pipeline(x: Any, batch_size: int | None = None, *others: Any, **named: Any) -> bool:
-    """Whether `predict` on TensorFlow, with these arguments, is one batch of arrays.
-
-    For that Keras builds a `tf.data` pipeline, which takes many times as long as most models do.
-    """
-    arrays = list(x.values()) if isinstance(x, dict) else [x]
-    return (
-        keras.backend.backend() == "tensorflow"
-        and not others
-        and set(named) <= {"verbose"}
-        and all(isinstance(a, np.ndarray) and a.ndim and a.dtype.kind in "iuf" for a in arrays)
-        and all(0 < len(array) <= (batch_size or 32) for array in arrays)
-    )
 
 
 def with_free_lengths(data: Any) -> Any:
