@@ -2,6 +2,7 @@ import doctest
 import importlib
 import pkgutil
 import re
+import runpy
 from pathlib import Path
 
 import pytest
@@ -34,6 +35,13 @@ def test_docstring_examples_run():
     results = [doctest.testmod(importlib.import_module(name)) for name in names]
     assert sum(result.attempted for result in results) > 0
     assert sum(result.failed for result in results) == 0
+
+
+def test_the_reference_is_current():
+    script = runpy.run_path(str(ROOT / "docs" / "make_reference.py"))
+    written = script["PAGE"].read_text(encoding="utf-8")
+    assert written == script["reference"](), "Run `python docs/make_reference.py`."
+    assert "### models.faster_rcnn" in written
 
 
 def test_links_lead_somewhere():

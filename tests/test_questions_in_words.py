@@ -46,6 +46,10 @@ def test_answers_in_words(shipped, tmp_path):
     assert shipped.answer(tmp_path / "scene.png", [x.upper() for x in QUESTION_TEXTS]) == truth
     on_the_right = ["yes" if x > 37 else "no" for x in SCENES.centres[:, 4, 0]]
     assert shipped.answer(IMAGES, ["is the grey  thing on the right"] * 24) == on_the_right
+    large = Image.fromarray(IMAGES[0]).resize((300, 300)).convert("RGBA")
+    assert shipped.answer(large, QUESTION_TEXTS[:3]) == truth[:3]
+    with pytest.warns(UserWarning, match="unknown, such as .'rigth'"):
+        shipped.answer(IMAGES[0], ["Is red on the rigth?"])
     for images, questions, message in [
         (IMAGES[0], "Is it red?", "Give a list"),
         (IMAGES[:2], ["Is it red?"] * 3, "2 pictures and 3 questions"),
@@ -53,6 +57,15 @@ def test_answers_in_words(shipped, tmp_path):
     ]:
         with pytest.raises(ValueError, match=message):
             shipped.answer(images, questions)
+
+
+def test_the_records_meet_the_targets():
+    text, paper = (ks.zoo.info(f"rn_sortofclevr_{name}").metrics for name in ("text", "paper"))
+    for kind in ("relational_accuracy", "non_relational_accuracy"):
+        assert text[f"seen_{kind}"] >= 0.99
+        assert text[f"held_out_{kind}"] >= 0.97
+        assert paper[kind] >= 0.94
+    assert ks.zoo.info("rn_babi").metrics["tasks_passed"] >= 18
 
 
 def test_padding_changes_nothing(shipped):
@@ -167,6 +180,7 @@ def test_stories_ignore_padding_but_not_order():
     story = ["Mary went to the garden.", "John got the milk.", "Mary moved to the office."]
     texts = [story, "\n".join(story[::-1]), " ".join([*story, "John left the milk."])]
     assert model.answer(texts, ["where is MARY"] * 3) == ["office", "garden", "office"]
+    assert model.answer([story], ["Where is Mary?"] * 2) == ["office"] * 2
     randomise(model.get_layer("head"), 0.01)
     inputs = model.inputs_for([story], ["Where is Mary?"])
     padded = {**inputs, "story": np.pad(inputs["story"], [(0, 0), (2, 5), (0, 0)])}
@@ -196,6 +210,8 @@ def test_a_new_story_model_learns_with_its_defaults(tmp_path):
 def test_the_shell_reads_stories(shell, tmp_path):
     (tmp_path / "story.txt").write_text("Mary got the milk.\r\nMary went to\r\nthe office.\r\n")
     assert "office" in shell("predict", "rn_babi", "story.txt", "-q", "Where is the milk?")
+    (tmp_path / "story.txt").write_text("1 Mary went to the garden.\n2 Where is Mary?\tgarden")
+    assert "evaluate" in shell("predict", "rn_babi", "story.txt", "-q", "Where?", fails=True)
     shell("train", "rn_babi", "--data", write_stories(tmp_path / "own.txt", 20), "--steps", 2)
     assert "barn" in ks.zoo.info(tmp_path / "runs" / "rn_babi").labels
 

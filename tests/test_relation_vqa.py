@@ -150,3 +150,17 @@ def test_common_mistakes_are_explained():
     for wrong in (answers + 1, answers - 1, ["a"] * 6):
         with pytest.raises(ValueError, match="from 0 to 2"):
             model.fit(inputs, wrong)
+
+
+def test_predict_on_arrays_keeps_keras_arguments(capsys):
+    model = ks.zoo.load("rn_sortofclevr")
+    inputs, _ = ks.datasets.sort_of_clevr(7, seed=5)
+    expected, seen = model.predict_on_batch(inputs), []
+    note = keras.callbacks.LambdaCallback(
+        on_predict_batch_end=lambda step, logs: seen.append((step, len(logs["outputs"])))
+    )
+    assert_close(model.predict(inputs, 3, callbacks=[note]), expected)
+    assert seen == [(0, 3), (1, 3), (2, 1)]
+    assert "3/3" in capsys.readouterr().out
+    assert_close(model.predict(inputs, batch_size=3, verbose=0, steps=2), expected[:6])
+    assert not capsys.readouterr().out

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 
-_NEW_HEAD = "For a new head, load or build the classifier with `labels=data.labels`."
+_NEW_HEAD = "For a new head, `train` on the data, or load the model with `labels=data.labels`."
 
 
 def indices_in(labels: Sequence[str], names: Iterable[str], fix: str = _NEW_HEAD) -> dict[str, int]:

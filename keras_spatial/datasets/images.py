@@ -1,5 +1,6 @@
 """Reading picture files as RGB, 0-255."""
 
+import os
 from pathlib import Path
 
 import numpy as np
@@ -15,8 +16,12 @@ SUFFIXES = (
 )
 
 
+Picture = str | os.PathLike | Image.Image
+"""A file, or one that Pillow has opened."""
+
+
 def read_image(
-    path: PathLike,
+    path: Picture,
     image_size: ImageSize | None = None,
     *,
     crop: bool = False,
@@ -27,13 +32,16 @@ def read_image(
     Pillow's limit on size applies: about 179 million pixels.
 
     Args:
-        path: A JPEG, PNG, BMP, GIF, TIFF, WebP, AVIF or Netpbm file.
+        path: A JPEG, PNG, BMP, GIF, TIFF, WebP, AVIF or Netpbm file, or a Pillow image.
         image_size: If given, the picture is scaled to fit and centred, keeping its proportions.
         crop: Fill `image_size` and cut off what is over, in place of fitting inside it.
         background: The colour behind transparent parts, and around a picture that was fitted.
     """
     size = None if image_size is None else check_image_size(image_size)[::-1]
-    picture, _ = open_picture(path, size and max(size), background)
+    if isinstance(path, Image.Image):
+        picture = _to_rgb(ImageOps.exif_transpose(path), background)
+    else:
+        picture, _ = open_picture(path, size and 2 * max(size), background)
     if size:
         picture = (
             ImageOps.fit(picture, size) if crop else ImageOps.pad(picture, size, color=background)
@@ -46,13 +54,13 @@ def open_picture(
 ) -> tuple[Image.Image, tuple[int, int]]:
     """Return a picture as upright RGB, and its full `(width, height)` that way up.
 
-    A JPEG far larger than `needed_side` comes back smaller, which decodes many times faster.
+    A large JPEG comes back smaller, with no side under `needed_side`, which decodes much faster.
     """
     try:
         with Image.open(Path(path).expanduser(), formats=_FORMATS) as stored:
             width, height = stored.size
             if needed_side:
-                stored.draft(None, (2 * needed_side,) * 2)
+                stored.draft(None, (needed_side,) * 2)
             before = stored.size
             picture = _to_rgb(ImageOps.exif_transpose(stored), background)
     except FileNotFoundError:

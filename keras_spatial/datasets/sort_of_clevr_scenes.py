@@ -35,7 +35,7 @@ QUESTIONS = np.array([question_bits(colour, kind) for colour in COLOURS for kind
 
 @dataclass(frozen=True)
 class Scenes:
-    """The truth behind some pictures. Objects are in the order of `COLOURS`.
+    """The truth behind some pictures. The objects are red, green, blue, orange, gray and yellow.
 
     Attributes:
         centres: `(scenes, 6, 2)` whole pixels, as `(x, y)`.
@@ -64,7 +64,7 @@ class Scenes:
         return self._squared_distances().argmax(-1)
 
     def answers(self) -> np.ndarray:
-        """Return `(scenes, 36)` indices into `ANSWERS`, one for each of `QUESTIONS`."""
+        """Return `(scenes, 36)` indices of answers: six kinds of question for each colour."""
         shape = np.where(self.is_circle, ANSWERS.index("circle"), ANSWERS.index("square"))
         first_half = np.where(self.centres < SIZE / 2, ANSWERS.index("yes"), ANSWERS.index("no"))
         alike = (shape[:, :, None] == shape[:, None, :]).sum(-1)
@@ -126,7 +126,7 @@ def paint(centres: np.ndarray, colours: np.ndarray, sprites: np.ndarray) -> np.n
 def sort_of_clevr(
     num_scenes: int = 9800, *, seed: Seed = 0, all_questions: bool = False
 ) -> tuple[dict[str, np.ndarray], np.ndarray]:
-    """Generate `(inputs, answers)`, ready for `fit`. Answers are indices into `ANSWERS`.
+    """Generate `(inputs, answers)`, ready for `fit`. Answers index `rn_sortofclevr`'s labels.
 
     The scenes are those of `Scenes.random(num_scenes, seed)`.
 

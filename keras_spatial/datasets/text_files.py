@@ -19,7 +19,7 @@ def open_text(path: Path) -> Iterator[TextIO]:
         with _within_limit(path).open(encoding="utf-8-sig", newline="") as file:
             yield file
     except UnicodeDecodeError:
-        raise ValueError(f"{path} is not UTF-8 text. Save it as UTF-8, or 'CSV UTF-8'.") from None
+        raise ValueError(f"{path} is not UTF-8 text. Give a text file, saved as UTF-8.") from None
 
 
 def read_lines(path: Path) -> Iterator[tuple[int, str]]:

@@ -54,7 +54,7 @@ def read_vqa(
         file = os.path.normpath(os.path.join(folder, row["image"].replace("\\", "/")))  # noqa: PTH118
         if file not in files and not Path(file).is_file():
             raise FileNotFoundError(
-                f"{where}: there is no picture {row['image']!r} under {folder}."
+                f"{where}: there is no picture {row['image']!r} under {folder.resolve()}."
             )
         pictures.append(files.setdefault(file, len(files)))
         texts.add(row["question"], where)

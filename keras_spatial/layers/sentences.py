@@ -21,6 +21,7 @@ class SentenceLSTM(keras.layers.Layer):
         self.embeddings = self.add_weight((words, embedding_dim), _normal(0.5), name="embeddings")
         # cuDNN refuses a sentence that is all padding.
         self.lstm = keras.layers.LSTM(units, use_cudnn=False, name="lstm", dtype=self.dtype_policy)
+        self.lstm.supports_masking = True  # it does, but would warn that it passes no mask on
 
     def build(self, input_shape: Shape) -> None:
         self.lstm.build((None, input_shape[-1], self.embedding_dim))

@@ -16,8 +16,9 @@ from keras_spatial.datasets.sharding import predict_evenly, sharded
 from keras_spatial.models.input_checks import check_indices, check_inputs
 from keras_spatial.ops.devices import devices_of
 from keras_spatial.ops.optimizers import portable_config
+from keras_spatial.ops.predicting import needs_no_pipeline, predict_arrays
 from keras_spatial.ops.replicas import clip_whole_gradient, local_batch, reducible_logs
-from keras_spatial.ops.tracing import needs_no_pipeline, trace_per_shape
+from keras_spatial.ops.tracing import trace_per_shape
 
 HEAD_PREFIX = "head"
 """Layers whose names start with this depend on the labels, and start afresh when those change."""
@@ -141,8 +142,8 @@ class SpatialModel(keras.Model):
 
     def predict(self, x: Any, *args: Any, **kwargs: Any) -> Any:
         check_inputs(x)
-        if devices_of(self).count == 1 and needs_no_pipeline(x, *args, **kwargs):
-            return self.predict_on_batch(x)
+        if devices_of(self).count == 1 and needs_no_pipeline(x):
+            return predict_arrays(self, x, *args, **kwargs)
         predict = super().predict
         return predict_evenly(lambda even: predict(even, *args, **kwargs), x, self)
 

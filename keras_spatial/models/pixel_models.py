@@ -63,7 +63,8 @@ def coordconv_regressor(
         # The pixel must outweigh the coordinates, so that the maximum is taken where it is.
         x = ScalePixels(10 / 255, name="scale")(onehot)
         x = CoordConv(width, 1, activation="relu", name="locate", **LAST)(x)
-        x = layers.GlobalMaxPooling2D(name="pool", **LAST)(x)
+        for rows in size:  # one axis at a time, which torch does several times faster
+            x = layers.GlobalMaxPooling1D(**LAST)(layers.Reshape((rows, -1))(x))
     else:
         x = downsample(ScalePixels(10 / 255, name="scale")(onehot), width, coordinates=False)[-1]
         x = layers.Flatten(name="flatten", **LAST)(x)

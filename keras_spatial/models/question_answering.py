@@ -1,7 +1,7 @@
 """What models that answer questions share: their words, and how they learn new ones."""
 
 import warnings
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from typing import Any, Self
 
@@ -9,7 +9,13 @@ import keras
 import numpy as np
 
 from keras_spatial.datasets.questions import QuestionBatches
-from keras_spatial.datasets.words import RESERVED, UNKNOWN, encode_texts, vocabulary_of
+from keras_spatial.datasets.words import (
+    RESERVED,
+    UNKNOWN,
+    encode_texts,
+    unknown_words,
+    vocabulary_of,
+)
 from keras_spatial.models.base import HEAD_PREFIX, SpatialModel
 
 WORDS_LAYER = "words"
@@ -75,13 +81,8 @@ class QuestionModel(SpatialModel):
         )
 
     def fit(self, x: Any = None, *args: Any, **kwargs: Any) -> Any:
-        is_reader = isinstance(x, QuestionBatches)
-        if is_reader and (new := sorted(set(x.vocabulary) - set(self._words()))):
-            warnings.warn(
-                f"The model reads {len(new):,} of the data's words as unknown, such as {new[:5]}. "
-                "To learn them, first call `model = model.extended(data)`.",
-                stacklevel=2,
-            )
+        if isinstance(x, QuestionBatches):
+            self._warn_of_unknown(x.vocabulary[len(RESERVED) :])
         return super().fit(x, *args, **kwargs)
 
     def predict(self, x: Any, *args: Any, **kwargs: Any) -> Any:
@@ -92,9 +93,18 @@ class QuestionModel(SpatialModel):
     def check_targets(self, x: Any, y: Any) -> None:
         if isinstance(x, QuestionBatches) and not x.labels:
             raise ValueError(
-                "This data has no answers to learn or score. Use `model.answer(data)`."
+                "This data has no answers to learn or score. Give it some, as a table's `answer` "
+                "column does, or ask for them with `model.answer(data)`."
             )
         super().check_targets(x, y)
+
+    def _warn_of_unknown(self, texts: Iterable[str]) -> None:
+        if new := unknown_words(" ".join(texts), self._words()):
+            warnings.warn(
+                f"The model reads {len(new):,} of these words as unknown, such as {new[:5]}. "
+                "To teach it them, call `model = model.extended(data)` before `fit`.",
+                stacklevel=3,
+            )
 
     def _answers(self, inputs: Any) -> list[str]:
         labels = self.labels

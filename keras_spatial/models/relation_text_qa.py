@@ -86,7 +86,7 @@ class SentenceAges(layers.Layer):
         return ops.concatenate([sentences, ops.cast(ages, sentences.dtype)], axis=-1), present
 
     def compute_output_spec(self, sentences: Tensor, tokens: Tensor) -> tuple[Tensor, Tensor]:
-        *leading, units = sentences.shape
+        leading, units = sentences.shape[:-1], sentences.shape[-1]
         aged = keras.KerasTensor((*leading, units + 2), sentences.dtype)
         return aged, keras.KerasTensor(leading, "bool")
 
@@ -129,10 +129,15 @@ class RelationTextQA(QuestionModel):
         stories: Sequence[str | Sequence[str]] | QuestionBatches,
         questions: Sequence[str] = (),
     ) -> list[str]:
-        """Answer one question about each story, or all of a reader's in the file's order."""
+        """Answer questions about a story each or one for all, or a reader's in the file's order."""
         if isinstance(stories, QuestionBatches):
             return self._answers(stories)
-        return self._answers(self.inputs_for(stories, questions))
+        stories = [stories] if isinstance(stories, str) else stories
+        each = [*stories] * len(questions) if len(stories) == 1 else stories
+        inputs = self.inputs_for(each, questions)
+        told = (x if isinstance(x, str) else " ".join(x) for x in stories)
+        self._warn_of_unknown([*told, *questions])
+        return self._answers(inputs)
 
     def inputs_for(
         self, stories: Sequence[str | Sequence[str]], questions: Sequence[str]

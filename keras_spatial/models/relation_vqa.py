@@ -1,7 +1,6 @@
 """Visual question answering with a Relation Network."""
 
 import math
-import os
 from collections.abc import Sequence
 from typing import Any
 
@@ -19,7 +18,7 @@ from keras_spatial.common import (
     check_image_size,
     serializable,
 )
-from keras_spatial.datasets.images import read_image
+from keras_spatial.datasets.images import Picture, read_image
 from keras_spatial.datasets.questions import QuestionBatches
 from keras_spatial.layers import (
     ObjectPooling,
@@ -164,24 +163,22 @@ class RelationVQA(QuestionModel):
         """Answer in words.
 
         Args:
-            images: A picture for each question, or one for all: arrays, or files, which are fitted
-                to `image_size`. Or a reader, whose questions are answered in the file's order.
+            images: A picture for each question, or one for all: arrays, or files or Pillow images,
+                which are fitted to `image_size`. Or a reader, answered in the file's order.
             questions: A list of texts.
         """
         if isinstance(images, QuestionBatches):
             return self._answers(images)
         tokens = self.encode(questions)
-        if isinstance(images, str | os.PathLike) or getattr(images, "ndim", None) == 3:
+        self._warn_of_unknown(questions)
+        if isinstance(images, Picture) or getattr(images, "ndim", None) == 3:
             images = [images]
         if not len(tokens) or len(images) not in (1, len(tokens)):
             raise ValueError(
                 "Give questions about one picture, or a picture for each question. "
                 f"Received: {len(images)} pictures and {len(tokens)} questions"
             )
-        pictures = [
-            read_image(x, self.image_size) if isinstance(x, str | os.PathLike) else x
-            for x in images
-        ]
+        pictures = [read_image(x, self.image_size) if isinstance(x, Picture) else x for x in images]
         asked = tokens if len(pictures) == len(tokens) else tokens[None]
         return self._answers({"image": np.array(pictures), "question": asked})
 

@@ -4,7 +4,7 @@ import math
 from collections.abc import Sequence
 from typing import Any
 
-from keras import layers
+from keras import initializers, layers
 
 from keras_spatial.common import Tensor, check_count
 from keras_spatial.layers import CoordConv, CoordConvTranspose
@@ -22,6 +22,11 @@ def tile(vector: Tensor, size: Sequence[int]) -> Tensor:
     return layers.Reshape((*size, vector.shape[-1]), name="tile")(x)
 
 
+def scaled(x: Tensor, factor: float, offset: float = 0.0) -> Tensor:
+    """A layer, since arithmetic on a symbolic tensor makes Keras import TensorFlow: seconds."""
+    return layers.Rescaling(factor, offset)(x)
+
+
 def normed(
     x: Tensor, filters: int, size: int, strides: int, name: str, cls: type = layers.Conv2D
 ) -> Tensor:
@@ -30,7 +35,9 @@ def normed(
     return BatchNorm(name=f"{name}_norm")(x)
 
 
-def downsample(maps: Tensor, width: int, coordinates: bool) -> list[Tensor]:
+def downsample(
+    maps: Tensor, width: int, coordinates: bool, initializer: type = initializers.HeUniform
+) -> list[Tensor]:
     """Halve the size four times, and return the map after each."""
     convolution = CoordConv if coordinates else layers.Conv2D
     levels = []
@@ -39,7 +46,7 @@ def downsample(maps: Tensor, width: int, coordinates: bool) -> list[Tensor]:
             filters,
             4 if depth == 0 else 3,
             activation="leaky_relu",
-            kernel_initializer="he_uniform",
+            kernel_initializer=initializer(),
             name=f"down{depth}",
             **_OPTIONS,
         )(maps)

@@ -11,7 +11,7 @@ from keras_spatial.common import ImageSize, Tensor, check_count, check_image_siz
 from keras_spatial.layers import CoordConv, ObjectPooling, ScalePixels
 from keras_spatial.models.base import builder
 from keras_spatial.models.generative import GenerativeModel, as_generator
-from keras_spatial.models.stacks import LAST, downsample, tile, upsample
+from keras_spatial.models.stacks import LAST, downsample, scaled, tile, upsample
 from keras_spatial.ops.pixels import to_unit
 
 # At 1, sharp pictures outweigh the prior, and latents drawn from it decode to nothing.
@@ -34,7 +34,7 @@ def coordconv_vae(
     latent = keras.Input((check_count("latent_dim", latent_dim),), name="latent")
     canvas = _tiled(latent, size, width) if coordinates else upsample(latent, size, 3, width, False)
     # Start dark. Darkening all channels at once would teach the network to paint them alike.
-    generator = as_generator(latent, canvas - 4.0, logits=True)
+    generator = as_generator(latent, scaled(canvas, 1.0, -4.0), logits=True)
 
     image = keras.Input((*size, 3), name="image")
     mean, _ = _make_encoder(size, latent_dim, width, coordinates)(image)
@@ -49,7 +49,7 @@ def _tiled(latent: Tensor, size: tuple[int, int], width: int) -> Tensor:
     # One network per colour. In a shared one, the first colour to be learned crowds out the rest.
     for colour in ("red", "green", "blue"):
         x = CoordConv(check_count("width", width), 1, name=f"{colour}_compare", **LAST)(tiled)
-        x = layers.Activation("leaky_relu")(x * 4.0)
+        x = layers.Activation("leaky_relu")(scaled(x, 4.0))
         for depth in range(2):
             x = layers.Dense(width, "leaky_relu", name=f"{colour}_mix{depth}")(x)
         channels.append(layers.Dense(16, name=f"{colour}_block")(x))

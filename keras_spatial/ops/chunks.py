@@ -32,11 +32,16 @@ def map_chunks(
 
         return map_recomputing(flat_function, chunks, tree.flatten(shared))
 
-    recomputed = keras.remat(flat_function)
+    is_eager = _is_eager([chunks, shared])
+    takes_no_gradient = is_eager and keras.backend.backend() == "jax"
+    recomputed = flat_function if takes_no_gradient else keras.remat(flat_function)
 
     def step(chunk: list[Tensor]) -> dict[str, Tensor]:
         return recomputed(*chunk, *tree.flatten(shared))
 
+    if is_eager:  # the backends' own loops would be traced again at every call
+        parts = [step(list(chunk)) for chunk in zip(*chunks, strict=True)]
+        return tree.map_structure(lambda *values: ops.stack(values), *parts)
     if keras.backend.backend() != "tensorflow":
         return ops.map(step, chunks)
 
@@ -49,6 +54,16 @@ def map_chunks(
     outputs = tf.function(first, autograph=False).get_concrete_function().structured_outputs
     signature = tree.map_structure(tf.TensorSpec.from_tensor, outputs)
     return tf.map_fn(step, chunks, fn_output_signature=signature, parallel_iterations=in_flight)
+
+
+def _is_eager(tensors: Any) -> bool:
+    if keras.backend.backend() == "tensorflow":
+        import tensorflow as tf
+
+        return tf.executing_eagerly()
+    import jax
+
+    return not any(isinstance(x, jax.core.Tracer) for x in tree.flatten(tensors))
 
 
 def _split(x: Tensor, size: int) -> Tensor:

@@ -1,6 +1,6 @@
 """What the recipes of models that answer questions share."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from typing import Any
 
 import numpy as np
@@ -50,6 +50,8 @@ def fine_tuning_plan(run: Run, data: QuestionBatches, groups: list[str]) -> Plan
 def word_accuracy(model: Any, data: QuestionBatches) -> np.ndarray:
     """Return whether each answer is right. One that the model does not have counts as wrong."""
     model.check_targets(data, None)
+    _name_unknown("words", set(data.vocabulary) - set(model.vocabulary))
+    _name_unknown("answers", set(data.labels) - {*map(str.casefold, model.labels)})
     return np.char.lower(model.answer(data)) == np.char.lower(data.labels)[data.answers]
 
 
@@ -57,8 +59,16 @@ def report_lines(
     model: QuestionModel, probabilities: np.ndarray, titles: Sequence[str], texts: Sequence[str]
 ) -> tuple[list[str], list[str]]:
     """Return a line and an answer for each question, and name the texts' unknown words."""
-    if model.vocabulary and (unknown := unknown_words(" ".join(texts), model.vocabulary)):
-        console.print(f"The model does not know these words: {', '.join(unknown)}")
+    if model.vocabulary:
+        _name_unknown("words", unknown_words(" ".join(texts), model.vocabulary))
     answers = likeliest(model.labels, probabilities)
     width = max(map(len, titles))
     return [f"{x:<{width}}  {answer}" for x, answer in zip(titles, answers, strict=True)], answers
+
+
+def _name_unknown(what: str, names: Collection[str]) -> None:
+    if names:
+        more = f" and {len(names) - 20:,} more" if len(names) > 20 else ""
+        console.print(
+            f"The model does not know these {what}: {', '.join(sorted(names)[:20])}{more}"
+        )

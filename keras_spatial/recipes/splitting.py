@@ -22,7 +22,10 @@ def hold_out(digests: list[str], source: Path) -> tuple[np.ndarray, np.ndarray]:
     """Do what `split_rows` does, from the inputs' digests."""
     distinct, group = np.unique(digests, return_inverse=True)
     if len(distinct) < 2:
-        raise ValueError(f"{source} has only one distinct input. Training needs at least two.")
+        raise ValueError(
+            f"{source} has only one distinct picture or input. Training holds some out, and needs "
+            "at least two."
+        )
     held_out = group < np.clip(len(distinct) // 10, 1, _MOST_HELD_OUT)
     return np.flatnonzero(~held_out), np.flatnonzero(held_out)
 

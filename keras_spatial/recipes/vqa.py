@@ -10,7 +10,7 @@ import numpy as np
 from matplotlib.figure import Figure
 
 from keras_spatial import datasets, models, plots, zoo
-from keras_spatial.datasets.arrays import read_vqa_arrays
+from keras_spatial.datasets.arrays import VQAArrays, read_vqa_arrays
 from keras_spatial.models.relation_vqa import RelationVQA
 from keras_spatial.recipes.progress import predict_with_bar, track
 from keras_spatial.recipes.questions import (
@@ -50,7 +50,7 @@ class VQARecipe(Recipe):
             table = datasets.read_vqa(run.data, size, progress=track)
             digests = np.array(file_digests(table.files))
             return fine_tuning_plan(run, table, digests[table.picture_of_row].tolist())
-        data = read_vqa_arrays(run.data)
+        data = _read_arrays(run.data)
         known = zoo.info(run.model).labels
         if set(data.labels) <= set(known):
             data = data.relabelled(known)
@@ -76,7 +76,7 @@ class VQARecipe(Recipe):
         if _is_table(data, model.blueprint.arguments):
             table = datasets.read_vqa(data, model.image_size, progress=track)
             return {"accuracy": float(word_accuracy(model, table).mean())}
-        inputs, answers = read_vqa_arrays(data).relabelled(model.labels).examples(slice(None))
+        inputs, answers = _read_arrays(data).relabelled(model.labels).examples(slice(None))
         wanted = model.input["image"].shape[1:], model.input["question"].shape[-1]
         found = inputs["image"].shape[1:], inputs["question"].shape[-1]
         if found != wanted:
@@ -114,6 +114,12 @@ class VQARecipe(Recipe):
                 f"them. {question!r} makes {len(vector)}."
             )
         return vector
+
+
+def _read_arrays(path: Path) -> VQAArrays:
+    if path.suffix.lower() in (".csv", ".tsv", ".jsonl"):
+        raise ValueError(f"This model takes an .npz file. For {path}, use rn_sortofclevr_text.")
+    return read_vqa_arrays(path)
 
 
 def _is_table(data: Path, arguments: dict[str, Any]) -> bool:

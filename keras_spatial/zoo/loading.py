@@ -9,6 +9,7 @@ import keras
 
 from keras_spatial.files import PathLike
 from keras_spatial.models.base import HEAD_PREFIX, SpatialModel, pop_labels
+from keras_spatial.ops.blank import built_blank
 from keras_spatial.zoo.catalogue import locate
 from keras_spatial.zoo.record import RECORD_FILE, WEIGHTS_FILE, Record, checksum, read_record
 
@@ -58,7 +59,9 @@ def _load_stored(folder: Path, record: Record) -> SpatialModel:
             "Copy, save or install it again."
         )
     try:
-        model = record.blueprint.build()
+        # Another library's backbone may need real values while it builds.
+        is_own = not any(isinstance(value, dict) for value in record.arguments.values())
+        model = built_blank(record.blueprint.build) if is_own else record.blueprint.build()
         model.load_weights(weights)
     except (TypeError, ValueError) as error:
         reason = str(error).splitlines()[0]

@@ -18,7 +18,7 @@ _MAX_RECORD_BYTES = 50_000_000
 
 
 class DataCredit(pydantic.BaseModel, frozen=True, extra="forbid"):
-    """What a model was trained on, and the terms that come with that data."""
+    """What a model was trained on, as `DataCredit(name=…, terms=…)`: the data and its terms."""
 
     name: str = "Not stated"
     terms: str = "Not stated"

@@ -40,7 +40,7 @@ def save(
         labels: Names for the classes, in place of `model.labels`.
         task: What the model does, in a line.
         metrics: Its scores. Those of the model it started from are not carried over.
-        data: What it was trained on.
+        data: A `DataCredit` for what it was trained on.
     """
     if not isinstance(model, SpatialModel):
         raise TypeError(

@@ -34,6 +34,8 @@ class BoxBatches(Reader):
 
     Attributes:
         labels: The classes' names. They are the same for every split of a data set.
+        files: The pictures' paths.
+        image_size: `(height, width)` of the batches.
         notes: What the reader mended or left out.
     """
 

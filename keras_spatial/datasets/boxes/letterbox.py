@@ -27,7 +27,7 @@ def letterbox(
         The pixels; a `(2, 4)` scale and shift, which take a box from the picture into them; and
         the picture's own frame as a box.
     """
-    picture, original = open_picture(file, math.ceil(max(size) * zoom))
+    picture, original = open_picture(file, math.ceil(min(size) * zoom))
     frame = np.array(size[::-1])
     scaled = np.maximum(np.rint(np.multiply(original, zoom * min(frame / original))), 1).astype(int)
     corner = np.rint((frame - scaled) * place).astype(int)

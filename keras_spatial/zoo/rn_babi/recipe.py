@@ -1,5 +1,6 @@
 """`keras-spatial train rn_babi`. README.md has the hardware, the time and the scores."""
 
+import re
 from pathlib import Path
 from typing import Any
 
@@ -82,14 +83,19 @@ class Babi(Recipe):
         return _report(model, list(DEMO.values()), list(DEMO), show_stories=True)
 
     def predict(self, model: RelationTextQA, query: Query) -> Report:
-        texts = [
-            "\n".join(x for _, x in read_lines(Path(file).expanduser())) for file in query.inputs
-        ]
+        texts = [_read_story(Path(file).expanduser()) for file in query.inputs]
         return _report(model, *query.each_with_each_question(texts))
 
     def golden_inputs(self) -> dict[str, np.ndarray]:
         model: Any = zoo.load("rn_babi", pretrained=False)
         return model.inputs_for(list(DEMO.values()), list(DEMO))
+
+
+def _read_story(path: Path) -> str:
+    lines = [line for _, line in read_lines(path)]
+    if any("?\t" in line.replace(" ", "") for line in lines):
+        raise ValueError(f"{path} has questions with answers, and is for `evaluate --data`.")
+    return "\n".join(re.sub(r"^\d+\.?\s+", "", line) for line in lines)  # less any numbering
 
 
 def read_all(split: str) -> StoryBatches:

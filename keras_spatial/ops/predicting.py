@@ -1,0 +1,49 @@
+"""`predict` on TensorFlow for arrays, without the `tf.data` pipeline that Keras builds for them.
+
+That pipeline copies the arrays, and takes longer to set up than most of our models take to run.
+"""
+
+from typing import Any
+
+import keras
+import numpy as np
+from keras import tree
+
+
+def needs_no_pipeline(x: Any) -> bool:
+    arrays = list(x.values()) if isinstance(x, dict) else [x]
+    return keras.backend.backend() == "tensorflow" and all(
+        isinstance(a, np.ndarray) and a.ndim and a.size and a.dtype.kind in "iuf" for a in arrays
+    )
+
+
+def predict_arrays(
+    model: keras.Model,
+    x: Any,
+    batch_size: int | None = None,
+    verbose: Any = "auto",
+    steps: int | None = None,
+    callbacks: Any = None,
+) -> Any:
+    """Takes the arguments of `keras.Model.predict`."""
+    size = batch_size or 32
+    starts = range(0, len(tree.flatten(x)[0]), size)[:steps]
+    if not isinstance(callbacks, keras.callbacks.CallbackList):
+        settings = {"verbose": verbose, "epochs": 1, "steps": len(starts)}
+        callbacks = keras.callbacks.CallbackList(
+            callbacks, add_progbar=verbose != 0, model=model, **settings
+        )
+    model.stop_predicting, outputs = False, []
+    callbacks.on_predict_begin()
+    for step, start in enumerate(starts):
+        callbacks.on_predict_batch_begin(step)
+        outputs.append(model.predict_on_batch(_rows(x, slice(start, start + size))))
+        callbacks.on_predict_batch_end(step, {"outputs": outputs[-1]})
+        if model.stop_predicting:
+            break
+    callbacks.on_predict_end()
+    return tree.map_structure(lambda *parts: np.concatenate(parts), *outputs)
+
+
+def _rows(arrays: Any, rows: slice) -> Any:
+    return tree.map_structure(lambda array: np.asarray(array[rows]), arrays)
