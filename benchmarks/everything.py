@@ -4,7 +4,8 @@ python benchmarks/everything.py
 python benchmarks/everything.py --only 'rn_*' --backends jax torch
 python benchmarks/everything.py --mixed-precision    # on a GPU
 
-Each timing has a process of its own. --out keeps the results, and --only replaces some of them.
+Each timing has a process of its own. --out keeps the results, and --only and --parts
+measure some of them again.
 """
 
 import argparse
@@ -15,6 +16,8 @@ import subprocess
 import sys
 import tempfile
 import time
+from collections.abc import Callable, Iterator
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -24,7 +27,12 @@ from subjects import LAYERS
 from tables import tables
 
 import keras_spatial as ks
+from keras_spatial.files import staged_file
 
+Job = tuple[str, str, Callable[[], dict[str, float]]]
+"""Its part, the role that its figures are kept under, and what measures them."""
+
+PARTS = ("keras", "baseline", "exported", "starting", "scaling", "waiting", "reading")
 HERE = Path(__file__).resolve().parent
 ONE_LAYER = """
 import keras, numpy
@@ -78,26 +86,28 @@ def starting(backend: str, name: str) -> dict[str, float]:
         }
 
 
-def measure(name: str, backends: list[str], flags: list[str]) -> dict[str, dict[str, float]]:
-    def script(backend: str, file: str, *arguments: str) -> dict[str, float]:
-        return json.loads(python(backend, HERE / file, name, *arguments)[1])
+def jobs(name: str, backends: list[str], flags: list[str]) -> Iterator[Job]:
+    def script(backend: str, file: str, *arguments: str) -> Callable[[], dict[str, float]]:
+        return lambda: json.loads(python(backend, HERE / file, name, *arguments)[1])
 
     if name in SOURCES:
-        found = {backend: script(backend, "readers.py", "waiting") for backend in backends}
-        sizes = ("usual", "tenfold") if name in READERS else ()
-        return found | {size: script(backends[0], "readers.py", size) for size in sizes}
-    found = {backend: script(backend, "interfaces.py", "ours", *flags) for backend in backends}
-    if name not in LAYERS:
-        found = {backend: found[backend] | starting(backend, name) for backend in backends}
-    return found | {
-        "baseline": script("torch", "interfaces.py", "baseline", *flags),
-        "exported": script("tensorflow", "interfaces.py", "exported"),
-    }
+        yield from (("waiting", x, script(x, "readers.py", "waiting")) for x in backends)
+        for size in ("usual", "tenfold") if name in READERS else ():
+            yield "reading", size, script(backends[0], "readers.py", size)
+        return
+    yield "baseline", "baseline", script("torch", "interfaces.py", "baseline", *flags)
+    yield "exported", "exported", script("tensorflow", "interfaces.py", "exported")
+    for backend in backends:
+        yield "keras", backend, script(backend, "interfaces.py", "ours", *flags)
+        if name not in LAYERS:
+            yield "starting", backend, partial(starting, backend, name)
+            yield "scaling", backend, script(backend, "interfaces.py", "scaling")
 
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--only", nargs="*", default=["*"], help="patterns; none only prints")
+    parser.add_argument("--parts", nargs="+", choices=PARTS, default=PARTS)
     parser.add_argument("--backends", nargs="+", default=["tensorflow", "jax", "torch"])
     parser.add_argument("--mixed-precision", action="store_true")
     parser.add_argument("--out", type=Path, default=Path("runs/timings.json"))
@@ -107,9 +117,11 @@ if __name__ == "__main__":
     results = json.loads(options.out.read_bytes()) if options.out.exists() else {}
     names = [*LAYERS, *ks.zoo.list_models(), *SOURCES]
     for name in names:
-        if any(fnmatch.fnmatchcase(name, pattern) for pattern in options.only):
-            print(name, file=sys.stderr)
-            results[name] = results.get(name, {}) | measure(name, options.backends, flags)
-            with ks.files.staged_file(options.out) as staged:
-                staged.write_text(json.dumps(results, indent=1))
+        is_wanted = any(fnmatch.fnmatchcase(name, pattern) for pattern in options.only)
+        for part, role, run in jobs(name, options.backends, flags):
+            if is_wanted and part in options.parts:
+                print(name, part, role, file=sys.stderr)
+                results.setdefault(name, {}).setdefault(role, {}).update(run())
+                with staged_file(options.out) as staged:
+                    staged.write_text(json.dumps(results, indent=1))
     print(tables({name: results[name] for name in names if name in results}, options.backends))

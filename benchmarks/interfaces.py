@@ -11,8 +11,8 @@ from pathlib import Path
 
 import keras
 import numpy as np
-from subjects import LAYERS, data, make
-from timing import seconds_each
+from subjects import data, make
+from timing import median_seconds, seconds_each
 
 import keras_spatial as ks
 from keras_spatial.export.signature import named_inputs
@@ -65,6 +65,19 @@ def batches(x: object, size: str) -> list:
     return [keras.tree.map_structure(lambda values, r=r: values[r], x) for r in rows]
 
 
+def scaling(name: str) -> dict[str, float]:
+    """Return how much longer `predict` takes on ten times the examples, timed in turns."""
+    model = make(name)
+    usual, tenfold = (data(name, model, times * SIZES["bulk"])[0] for times in (1, 10))
+    predict = partial(model.predict, batch_size=BATCH_SIZES["bulk"], verbose=0)
+    predict(usual)
+    # As long as each other, so that a slow moment of the machine is as likely in both.
+    calls = {1: lambda: sum(len(predict(usual)) for _ in range(10)), 10: partial(predict, tenfold)}
+    is_quick = seconds_each(partial(predict, usual), budget=0.01) < 0.15
+    seconds = median_seconds(calls, rounds=3 if is_quick else 1, warm_up=0)
+    return {"growth": 10 * seconds[10] / seconds[1]}
+
+
 def measure(name: str, role: str, mixed: bool) -> dict[str, float]:
     """Return seconds by interface and size, and the peak memory in bytes."""
     found = {}
@@ -83,12 +96,10 @@ def measure(name: str, role: str, mixed: bool) -> dict[str, float]:
                 call()
                 found[f"first {label} {size}"] = time.perf_counter() - start
                 found[f"{label} {size}"] = seconds_each(call)
-            if size == "bulk" and role == "ours" and name not in LAYERS:
-                tenfold = data(name, model, 10 * SIZES[size])[0]
-                call = partial(model.predict, tenfold, BATCH_SIZES[size], verbose=0)
-                found["predict tenfold"] = seconds_each(call)
     return {**found, "memory": 1024 * resource.getrusage(resource.RUSAGE_SELF).ru_maxrss}
 
 
 if __name__ == "__main__":
-    print(json.dumps(measure(*sys.argv[1:3], mixed="--mixed-precision" in sys.argv)))
+    name, role = sys.argv[1:3]
+    mixed = "--mixed-precision" in sys.argv
+    print(json.dumps(scaling(name) if role == "scaling" else measure(name, role, mixed)))

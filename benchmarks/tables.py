@@ -65,7 +65,7 @@ def tables(results: dict[str, Result], backends: list[str]) -> str:
         "From a cold start, and with ten times the data": {
             "Load and predict, over one layer": each(lambda x: x["start"] / x["one layer"], 1.5),
             "The shell's `predict`, s": each(lambda x: x["shell"]),
-            "Time for ten times": each(lambda x: x["predict tenfold"] / x["predict bulk"], 11),
+            "Time for ten times": each(lambda x: x["growth"], 11),
         },
         "Readers and generators": {
             "Share of `fit` that waits, %": each(lambda x: 100 * x["waiting"], 10),
