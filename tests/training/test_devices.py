@@ -19,7 +19,7 @@ import keras_spatial as ks
 from keras_spatial.models.base import _BUILDERS
 from keras_spatial.recipes import Run, train
 
-TESTS = Path(__file__).parent
+TESTS = Path(__file__).parents[1]
 COMMAND = [sys.executable, "-c", "import keras_spatial_launcher as k; k.main()"]
 TRAIN = ["train", "tiny", "--data", "pictures", "--steps", 4, "--out", "run"]
 

@@ -93,5 +93,5 @@ def test_the_shell_on_a_users_photos(shell, tmp_path, name, source):
 @pytest.mark.parametrize("example", ["not_so_clevr", "two_shapes"])
 def test_the_examples_run(example, tmp_path, monkeypatch):
     monkeypatch.setattr(sys, "argv", [example, "--steps", "2", "--out", str(tmp_path / "out.png")])
-    runpy.run_path(f"{Path(__file__).parents[1]}/examples/{example}.py", run_name="__main__")
+    runpy.run_path(f"{Path(__file__).parents[2]}/examples/{example}.py", run_name="__main__")
     assert (tmp_path / "out.png").exists()
