@@ -42,7 +42,7 @@ class StoryBatches(QuestionBatches):
         self._lengths = _PADDED_LENGTHS[np.searchsorted(_PADDED_LENGTHS, self._counts)]
         super().__init__(texts, answers, self._lengths, batch_size, shuffle, seed)
 
-    def inputs(self, rows: np.ndarray) -> dict[str, np.ndarray]:
+    def inputs_of(self, rows: np.ndarray) -> dict[str, np.ndarray]:
         steps = np.arange(self._lengths[rows].max())
         sentences = self._sentences.take(self.stories[rows, None] + steps, mode="clip")
         story = self.tokens(np.where(steps < self._counts[rows, None], sentences, -1))

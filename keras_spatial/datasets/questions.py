@@ -8,9 +8,9 @@ from typing import Any, Self
 
 import numpy as np
 
-from keras_spatial.common import Seed, check_count
-from keras_spatial.datasets.class_names import indices_in
-from keras_spatial.datasets.sharding import Choose, Reader
+from keras_spatial.common import Seed
+from keras_spatial.datasets.class_names import indices_in, key
+from keras_spatial.datasets.reader import Reader
 from keras_spatial.datasets.words import (
     MAX_WORDS,
     RESERVED,
@@ -29,7 +29,7 @@ def plain_answer(text: str) -> str:
     >>> [plain_answer(text) for text in (" Dark  Red", "3.0", "2.50", "10")]
     ['dark red', '3', '2.5', '10']
     """
-    text = " ".join(text.casefold().split())
+    text = key(text)
     return text.rstrip("0").rstrip(".") if _DECIMAL.fullmatch(text) else text
 
 
@@ -78,42 +78,27 @@ class QuestionBatches(Reader):
         seed: Seed,
     ) -> None:
         """`kinds` has a number for each row. Only rows of one kind share a batch."""
-        super().__init__()
         self.vocabulary, self._tokens = list(texts.index), texts.padded()
         self.question_length = self._tokens.shape[1]
         self._recoding = np.arange(len(self.vocabulary), dtype="int32")
         self.labels = sorted(set(answers))
         index = {label: place for place, label in enumerate(self.labels)}
         self.answers = np.array([index[x] for x in answers], "int32") if answers else None
-        self.batch_size = check_count("batch_size", batch_size)
-        self._rng = np.random.default_rng(seed) if shuffle else None
-        self._kinds, self._rows = kinds, np.arange(len(kinds))
-        self.on_epoch_end()
+        self._kinds = kinds
+        super().__init__(len(kinds), batch_size, shuffle, seed)
 
     def groups(self) -> list[np.ndarray]:
-        """Return the rows, in groups whose members share batches."""
-        kinds = self._kinds[self._rows]
-        return [self._rows[kinds == kind] for kind in np.unique(kinds)]
+        kinds = self._kinds[self.rows]
+        return [self.rows[kinds == kind] for kind in np.unique(kinds)]
 
-    def subset(self, rows: np.ndarray) -> Self:
-        """Return the same data with batches of only these rows."""
-        twin = copy.copy(self)
-        twin._rows = rows
-        twin.on_epoch_end()
-        return twin
-
-    def inputs(self, rows: np.ndarray) -> dict[str, np.ndarray]:
-        raise NotImplementedError
-
-    def asked(self, rows: np.ndarray) -> np.ndarray:
-        """Return the places in the file of these rows' questions, with -1 for padding."""
-        return rows
+    def batch(self, rows: np.ndarray, rng: np.random.Generator) -> Any:
+        return self.examples(rows)
 
     def examples(self, rows: np.ndarray) -> Any:
         """Return these rows as one batch."""
         if self.answers is None:
-            return (self.inputs(rows),)
-        return self.inputs(rows), self.answers[self.asked(rows)]
+            return (self.inputs_of(rows),)
+        return self.inputs_of(rows), self.answers[self.asked(rows)]
 
     def tokens(self, texts: np.ndarray) -> np.ndarray:
         """Return these texts as `(..., question_length)` tokens. -1 gives padding."""
@@ -133,22 +118,8 @@ class QuestionBatches(Reader):
         return twin
 
     def relabelled(self, labels: Sequence[str]) -> Self:
-        """Return the same data with indices into `labels`, which must have all of its answers."""
         twin = copy.copy(self)
         index = indices_in(labels, self.labels, "Add them with `model = model.extended(data)`.")
         twin.answers = np.array([index[name] for name in self.labels], "int32")[self.answers]
         twin.labels = list(labels)
         return twin
-
-    def __len__(self) -> int:
-        return len(self.batches)
-
-    def part(self, index: int, choose: Choose) -> Any:
-        return self.examples(choose(self.batches[index]))
-
-    def on_epoch_end(self) -> None:
-        groups = [self._rng.permutation(x) if self._rng else x for x in self.groups()]
-        size = self.batch_size
-        self.batches = [rows[at : at + size] for rows in groups for at in range(0, len(rows), size)]
-        if self._rng:
-            self._rng.shuffle(self.batches)

@@ -1,25 +1,13 @@
 """Data for several devices: even batches, of which each process reads only its own rows."""
 
 from collections.abc import Callable
-from typing import Any, TypeAlias
+from typing import Any
 
 import keras
 import numpy as np
 
+from keras_spatial.datasets.reader import Reader
 from keras_spatial.ops.devices import Devices, devices_of, own_rows
-
-Choose: TypeAlias = Callable[[np.ndarray], np.ndarray]
-
-
-class Reader(keras.utils.PyDataset):
-    """Batches that can be read in part."""
-
-    def part(self, index: int, choose: Choose) -> Any:
-        """Return a batch with only those of its rows that `choose` returns."""
-        raise NotImplementedError
-
-    def __getitem__(self, index: int) -> Any:
-        return self.part(index, lambda rows: rows)
 
 
 def sharded(data: Any, model: keras.Model) -> Any:

@@ -49,7 +49,7 @@ class VQABatches(QuestionBatches):
     def asked(self, rows: np.ndarray) -> np.ndarray:
         return self._asked[rows]
 
-    def inputs(self, rows: np.ndarray) -> dict[str, np.ndarray]:
+    def inputs_of(self, rows: np.ndarray) -> dict[str, np.ndarray]:
         images = np.asarray(self.images[self.picture_of_row[rows]])
         return {"image": images, "question": self.tokens(self.asked(rows))}
 

@@ -117,7 +117,7 @@ class QuestionModel(SpatialModel):
         for rows in data.batches:
             asked = data.asked(rows)
             places.append(asked[asked >= 0])
-            found.append(self.predict_on_batch(data.inputs(rows))[asked >= 0])
+            found.append(self.predict_on_batch(data.inputs_of(rows))[asked >= 0])
         return np.concatenate(found)[np.concatenate(places).argsort()]
 
     def _with_own_labels(self, x: Any) -> Any:

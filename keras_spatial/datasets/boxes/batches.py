@@ -1,16 +1,18 @@
 """Checked examples as batches, read from disk when they are asked for."""
 
+import copy
 import math
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Self
 
 import numpy as np
 
 from keras_spatial.datasets.boxes.checking import Example
 from keras_spatial.datasets.boxes.letterbox import letterbox
 from keras_spatial.datasets.class_names import indices_in
-from keras_spatial.datasets.sharding import Choose, Reader
+from keras_spatial.datasets.reader import Reader
 
 _LEAST_VISIBLE = 0.4  # of a box that scaling pushed out of the frame
 
@@ -42,14 +44,12 @@ class BoxBatches(Reader):
     def __init__(
         self, examples: list[Example], labels: list[str], how: Batching, notes: Sequence[str] = ()
     ) -> None:
-        super().__init__()
+        super().__init__(len(examples), how.batch_size, how.shuffle, how.seed)
         self.examples, self.labels, self.how, self.notes = examples, labels, how, list(notes)
         self._index = indices_in(labels, {name for x in examples for name in x.names})
         self._lengths = {"": max(1, *(int((~x.is_crowd).sum()) for x in examples))}
         if crowds := max(int(x.is_crowd.sum()) for x in examples):
             self._lengths["crowd_"] = crowds
-        self._epoch = -1
-        self.on_epoch_end()
 
     @property
     def files(self) -> list[Path]:
@@ -59,19 +59,8 @@ class BoxBatches(Reader):
     def image_size(self) -> tuple[int, int]:
         return self.how.image_size
 
-    def __len__(self) -> int:
-        return math.ceil(len(self.examples) / self.how.batch_size)
-
-    def part(self, index: int, choose: Choose) -> tuple[np.ndarray, dict[str, np.ndarray]]:
-        start = range(0, len(self.examples), self.how.batch_size)[index]
-        rng = np.random.default_rng([self.how.seed, self._epoch, start, 1])
-        return self.batch(choose(self._order[start : start + self.how.batch_size]), rng)
-
-    def on_epoch_end(self) -> None:
-        self._epoch += 1
-        self._order = np.arange(len(self.examples))
-        if self.how.shuffle:
-            np.random.default_rng([self.how.seed, self._epoch]).shuffle(self._order)
+    def inputs_of(self, rows: np.ndarray) -> np.ndarray:
+        return np.stack([letterbox(self.examples[row].file, self.image_size)[0] for row in rows])
 
     def batch(
         self, rows: Iterable[int], rng: np.random.Generator
@@ -85,9 +74,11 @@ class BoxBatches(Reader):
         """Return all the boxes in their pictures' own pixels, to compare with `predict(files)`."""
         return self._padded(self.examples, [example.boxes for example in self.examples])
 
-    def relabelled(self, labels: Sequence[str]) -> "BoxBatches":
-        """Return the same data with indices into `labels`, which must have all of its classes."""
-        return BoxBatches(self.examples, list(labels), self.how, self.notes)
+    def relabelled(self, labels: Sequence[str]) -> Self:
+        twin = copy.copy(self)
+        twin.labels = list(labels)
+        twin._index = indices_in(labels, self._index)
+        return twin
 
     def _load(self, example: Example, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
         """Return the pixels, and the boxes with NaN for any that left the frame."""

@@ -58,7 +58,7 @@ class Babi(Recipe):
         is_held_out = np.unique(data.stories, return_inverse=True)[1] % HELD_OUT == 0
         emphasis = np.array([EMPHASIS.get(task, 1) for task in data.tasks])
         weights = emphasis / np.bincount(data.tasks)[data.tasks] * ~is_held_out
-        groups = [x for x in data.groups() if data.inputs(x[:1])["story"].shape[1] <= LONGEST]
+        groups = [x for x in data.groups() if data.inputs_of(x[:1])["story"].shape[1] <= LONGEST]
         shares = np.array([weights[rows].sum() for rows in groups])
         limits = [np.cumsum(weights[rows]) for rows in groups]
 
