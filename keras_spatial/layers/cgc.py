@@ -136,12 +136,6 @@ class CGC(Convolution):
         places = [-1] * self.is_causal
         return ops.reshape(values, (ops.shape(inputs)[0], *places, *self.kernel.shape))
 
-    @property
-    def windows(self) -> Windows:
-        geometry = self.geometry(self.rank)
-        del geometry["data_format"]
-        return Windows(**geometry)
-
     def _prepare(self, inputs: Tensor, mask: Tensor | None) -> tuple[Tensor, Tensor, Windows]:
         """Return channels-last samples, their pooled contexts, and how to convolve them."""
         maps, windows = ops.cast(inputs, self.compute_dtype), self.windows

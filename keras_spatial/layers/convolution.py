@@ -10,6 +10,7 @@ from keras import activations, constraints, initializers, ops, regularizers
 from keras_spatial.common import Shape, Tensor, check_choice, check_count
 from keras_spatial.layers.layout import channel_axis, channel_count, check_data_format, spatial_rank
 from keras_spatial.ops.fast_convolution import convolve
+from keras_spatial.ops.windows import Windows
 
 PerAxis = int | Sequence[int]
 
@@ -99,15 +100,14 @@ class Convolution(keras.layers.Layer):
             "data_format": self.data_format,
         }
 
-    def convolve(self, maps: Tensor, kernel: Tensor) -> Tensor:
+    @property
+    def windows(self) -> Windows:
         geometry = self.geometry(self.rank)
-        kernel_size = geometry.pop("kernel_size")
-        if self.padding == "causal":
-            past = [geometry["dilation_rate"][0] * (kernel_size[0] - 1), 0]
-            last = self.data_format == "channels_last"
-            maps = ops.pad(maps, [[0, 0], past, [0, 0]] if last else [[0, 0], [0, 0], past])
-            geometry["padding"] = "valid"
-        return convolve(maps, kernel, **geometry)
+        del geometry["data_format"]
+        return Windows(**geometry)
+
+    def convolve(self, maps: Tensor, kernel: Tensor) -> Tensor:
+        return convolve(maps, kernel, self.windows, self.data_format)
 
     def add_bias(self, maps: Tensor) -> Tensor:
         if not self.use_bias:

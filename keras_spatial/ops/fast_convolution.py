@@ -3,23 +3,21 @@
 import functools
 import math
 from collections.abc import Callable
-from typing import Any
 
 import keras
 from keras import ops
 
 from keras_spatial.common import Tensor
+from keras_spatial.ops.windows import Windows
 
 
-def convolve(maps: Tensor, kernel: Tensor, **geometry: Any) -> Tensor:
+def convolve(maps: Tensor, kernel: Tensor, windows: Windows, data_format: str) -> Tensor:
     """`ops.conv`, as a matrix product where that is the same and XLA runs it faster."""
     is_product = (
-        _is_pointwise(kernel)
-        and max(geometry["strides"]) == 1
-        and geometry["data_format"] == "channels_last"
+        _is_pointwise(kernel) and max(windows.strides) == 1 and data_format == "channels_last"
     )
     if not (is_product and keras.backend.backend() == "jax"):
-        return ops.conv(maps, kernel, **geometry)
+        return windows.convolve(maps, kernel, data_format)
     channels, filters = kernel.shape[-2:]
     flat = ops.matmul(ops.reshape(maps, (-1, channels)), ops.reshape(kernel, (channels, filters)))
     return ops.reshape(flat, (*maps.shape[:-1], filters))

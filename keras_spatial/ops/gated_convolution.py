@@ -80,11 +80,10 @@ def _channel_by_channel(maps: Tensor, kernel: Tensor, logits: Tensor, windows: W
 
 
 def _one_by_one(maps: Tensor, kernels: Tensor, windows: Windows) -> Tensor:
-    options = windows.strides, windows.padding, "channels_last", windows.dilation_rate
     if (count := maps.shape[0]) == 1:
-        return ops.conv(maps, ops.squeeze(kernels, 0), *options)
+        return windows.convolve(maps, ops.squeeze(kernels, 0))
     pairs = zip(ops.split(maps, count), ops.unstack(kernels), strict=True)
-    return ops.concatenate([ops.conv(x, kernel, *options) for x, kernel in pairs])
+    return ops.concatenate([windows.convolve(x, kernel) for x, kernel in pairs])
 
 
 def _by_patches(maps: Tensor, kernels: Tensor, windows: Windows) -> Tensor:

@@ -37,6 +37,17 @@ class Windows:
             margins.append([total // 2, total - total // 2])
         return margins
 
+    def convolve(self, maps: Tensor, kernel: Tensor, data_format: str = "channels_last") -> Tensor:
+        """`ops.conv`, with causal padding too."""
+        padding, is_last = self.padding, data_format == "channels_last"
+        # At a free size, a dilated convolution that pads for itself can reach ONNX wrong.
+        is_free_dilated = max(self.dilation_rate) > 1 and None in tuple(maps.shape)[1:]
+        if padding == "causal" or (padding == "same" and is_free_dilated):
+            margins = self.margins(list(ops.shape(maps)[1:-1] if is_last else ops.shape(maps)[2:]))
+            margins.insert(len(margins) if is_last else 0, [0, 0])
+            maps, padding = ops.pad(maps, [[0, 0], *margins]), "valid"
+        return ops.conv(maps, kernel, self.strides, padding, data_format, self.dilation_rate)
+
     def taps(self, maps: Tensor) -> list[Tensor]:
         """Return what each of the kernel's taps sees, in row-major order."""
         sizes = list(ops.shape(maps)[1:-1])

@@ -24,6 +24,10 @@ CASES = {
         (7, 6, 2),
         {"filters": 3, "kernel_size": (2, 3), "dilation_rate": (3, 1), "pool_size": 4},
     ),
+    "dilated same": (
+        (7, 6, 2),
+        {"filters": 4, "kernel_size": (3, 2), "dilation_rate": 2, "padding": "same"},
+    ),
     "grouped": (
         (5, 6, 6),
         {
@@ -131,7 +135,7 @@ def test_causal_outputs_see_nothing_later_in_training():
     assert not np.allclose(before[:, 8], after[:, 8])  # beyond the kernel: through the gate
 
 
-@pytest.mark.parametrize("case", ["causal", "strided", "grouped", "3d"])
+@pytest.mark.parametrize("case", ["causal", "strided", "dilated same", "grouped", "3d"])
 def test_exports_keep_the_batch_and_the_size_free(case, tmp_path):
     if BACKEND != "tensorflow" and case != "strided":
         pytest.skip("Every backend exports through TensorFlow; one case covers the hand-over.")
