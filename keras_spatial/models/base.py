@@ -13,6 +13,7 @@ import numpy as np
 
 from keras_spatial.common import Tensor, check_choice, check_count
 from keras_spatial.datasets.sharding import predict_evenly, sharded
+from keras_spatial.models.borrowed import check_takes_pixels
 from keras_spatial.models.input_checks import check_indices, check_inputs
 from keras_spatial.ops.devices import devices_of
 from keras_spatial.ops.optimizers import portable_config
@@ -48,6 +49,7 @@ class Blueprint:
     def build(self) -> "SpatialModel":
         """Return a new model, untrained and not compiled."""
         function = _BUILDERS[check_choice("builder", self.builder, _BUILDERS)]
+        check_takes_pixels(self.arguments.get("backbone"))  # a stored one is a config, and opens
         arguments = {name: from_json(value) for name, value in self.arguments.items()}
         accepted = inspect.signature(function).parameters
         if "labels" in accepted:

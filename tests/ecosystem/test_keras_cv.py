@@ -60,6 +60,20 @@ def test_a_backbone_and_augmented_box_dictionaries_train_a_detector(resnet, tmp_
     assert float(printed) == pytest.approx(resnet.get_weights()[0].sum(), abs=1e-4)
 
 
+def test_a_backbone_that_does_not_rescale_is_refused_until_it_is_given_a_scaling(resnet):
+    bare = type(resnet).from_config({**resnet.get_config(), "include_rescaling": False})
+    for use in (
+        ks.models.as_backbone,
+        ks.models.convert,
+        lambda x: ks.models.faster_rcnn(num_classes=2, backbone=x),
+    ):
+        with pytest.raises(ValueError, match="include_rescaling=True"):
+            use(bare)
+    bare.set_weights(resnet.get_weights())
+    scaled = ks.models.as_backbone(bare, scaling=keras.layers.Rescaling(1 / 255))
+    assert_close(scaled(IMAGES), resnet(IMAGES))
+
+
 def test_its_pyramid_becomes_the_detectors(resnet):
     backbone = ks.models.as_backbone(resnet, ["P2", "P3"])
     assert ks.models.faster_rcnn(num_classes=2, backbone=backbone).anchors.strides == [4, 8]

@@ -2,6 +2,7 @@
 
 import os
 
+import keras
 import keras_hub
 import numpy as np
 import pytest
@@ -60,3 +61,52 @@ def test_it_serves_a_detector_that_is_saved_without_keras_hub(tmp_path):
     assert "keras_hub" not in (tmp_path / "cells" / "record.json").read_text()
     loaded = ks.zoo.load(tmp_path / "cells")
     assert all(map(np.array_equal, loaded.get_weights(), model.get_weights()))
+
+
+SHAPE = {"image_shape": (32, 48, 3), "patch_size": 8}
+SIZES = {"num_layers": 1, "num_heads": 2, "hidden_dim": 6}
+TRANSFORMERS = {  # the backbone's arguments, and the shape of its map
+    "ViT": ({**SHAPE, **SIZES, "mlp_dim": 4}, (4, 6, 6)),
+    "DeiT": ({**SHAPE, **SIZES, "intermediate_dim": 4}, (4, 6, 6)),
+    "SwinTransformer": (
+        {**SHAPE, "embed_dim": 4, "depths": (1, 1), "num_heads": (1, 1), "window_size": 1},
+        (2, 3, 8),
+    ),
+}
+PIXELS = np.random.default_rng(0).uniform(0, 255, (2, 32, 48, 3)).astype("float32")
+
+
+def transformer(name):
+    converter = keras_hub.layers.ImageConverter((32, 48), [0.01, 0.02, 0.03], -1.0)
+    preprocessor = keras_hub.models.ImageClassifierPreprocessor(converter)
+    backbone = getattr(keras_hub.models, f"{name}Backbone")(**TRANSFORMERS[name][0])
+    return getattr(keras_hub.models, f"{name}ImageClassifier")(backbone, 2, preprocessor)
+
+
+@pytest.mark.parametrize("name", TRANSFORMERS)
+def test_a_transformers_tokens_become_a_map_of_scaled_pixels(name):
+    task, (height, width, channels) = transformer(name), TRANSFORMERS[name][1]
+    tokens = task.backbone(task.preprocessor(PIXELS)).numpy()[:, -height * width :]
+    backbone = ks.models.as_backbone(task)
+    assert_close(backbone(PIXELS), tokens.reshape(2, height, width, channels))
+    assert ks.models.faster_rcnn(num_classes=2, backbone=backbone).anchors.strides == [32 / height]
+    with pytest.raises(ValueError, match=r"is inside .* cannot be rewired"):
+        ks.models.convert(task)
+
+
+def test_a_backbone_without_its_task_is_refused_until_it_is_given_a_scaling(resnet):
+    bare, image = resnet.backbone, keras.Input((None, None, 3))
+    for use in (
+        ks.models.as_backbone,
+        ks.models.convert,
+        lambda x: ks.models.cgc_resnet(num_classes=2, backbone=x),
+        lambda x: ks.models.jigsaw_pretrainer(backbone=x),
+        lambda x: ks.zoo.load("faster_rcnn_mnist", pretrained=False, backbone=x),
+    ):
+        for network in (bare, keras.Model(image, bare(image))):
+            with pytest.raises(ValueError, match="Give its task"):
+                use(network)
+    with pytest.raises(ValueError, match="Give its task"):
+        ks.models.as_backbone(keras_hub.models.ImageClassifier(bare, 2))  # with no preprocessor
+    scaled = ks.models.as_backbone(bare, scaling=resnet.preprocessor.image_converter)
+    assert_close(scaled(PIXELS), ks.models.as_backbone(resnet)(PIXELS))
