@@ -193,7 +193,7 @@ def test_crowds_are_neither_objects_nor_background():
     def class_losses(logit, **crowd):
         truth, logits = losses.Truth.of({**targets, **crowd}), tensor([[1.0, logit, 0]])
         both = keras.ops.stack([logits, 0 * logits], axis=-1)
-        first = losses.proposal_losses(truth, boxes, logits, 0 * boxes)
+        first = losses.proposal_losses(truth, [boxes[None]], logits, 0 * boxes)
         second = losses.detection_losses(truth, boxes, tensor([[True] * 3]), both, 0 * boxes)
         return np.ravel(to_numpy([first[0], second[0]]))
 

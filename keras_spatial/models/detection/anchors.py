@@ -82,7 +82,8 @@ class Anchors(keras.layers.Layer):
         )
         return sizes, ratios
 
-    def call(self, maps: Sequence[Tensor]) -> Tensor:
+    def grids(self, maps: Sequence[Tensor]) -> list[Tensor]:
+        """Return each map's anchors as `(h, w, per_cell, 4)`."""
         sizes, ratios = self.sizes_and_ratios()
         y, x = sizes[:, None] * ops.sqrt(ratios) / 2, sizes[:, None] / ops.sqrt(ratios) / 2
         shapes = ops.reshape(ops.stack([-x, -y, x, y], axis=-1), (len(maps), -1))
@@ -93,8 +94,11 @@ class Anchors(keras.layers.Layer):
             )
             is_y = ops.array([0.0, 1.0] * 2 * self.per_cell)
             corners = y[:, None, None] * is_y + (x[:, None] * (1 - is_y) + shapes[index])
-            levels.append(ops.reshape(corners, (1, -1, 4)))
-        return ops.concatenate(levels, axis=1)
+            levels.append(ops.reshape(corners, (*ops.shape(features)[1:3], self.per_cell, 4)))
+        return levels
+
+    def call(self, maps: Sequence[Tensor]) -> Tensor:
+        return in_a_row(self.grids(maps))
 
     def compute_output_shape(self, _: Sequence[Shape]) -> Shape:
         return 1, None, 4
@@ -102,6 +106,11 @@ class Anchors(keras.layers.Layer):
     def get_config(self) -> dict[str, Any]:
         own = {"strides": self.strides, "sizes": self.sizes, "ratios": self.ratios}
         return {**super().get_config(), **own}
+
+
+def in_a_row(grids: Sequence[Tensor]) -> Tensor:
+    """Return the anchors of all the grids as `(1, anchors, 4)`."""
+    return ops.concatenate([ops.reshape(grid, (1, -1, 4)) for grid in grids], axis=1)
 
 
 def _check_positive(name: str, values: Any) -> tuple[float, ...] | None:

@@ -20,7 +20,7 @@ from keras_spatial.datasets.boxes.batches import BoxBatches
 from keras_spatial.datasets.boxes.letterbox import predict_files
 from keras_spatial.models.base import HEAD_PREFIX, builder
 from keras_spatial.models.detection import losses
-from keras_spatial.models.detection.anchors import Anchors
+from keras_spatial.models.detection.anchors import Anchors, in_a_row
 from keras_spatial.models.detection.stages import Detections, Proposals, RegionPooling, per_anchor
 from keras_spatial.models.detection.trunk import find_strides, first_stage, small_backbone
 from keras_spatial.models.image_model import ImageModel, first_nested
@@ -147,11 +147,11 @@ class FasterRCNN(ImageModel):
         first = y_pred if training else layer("first_stage")(x, training=False)
         if training and self.anchors.trainable:
             self.anchors.observe(truth.boxes, truth.labels >= 0)
-        anchors = self.anchors(first["maps"])
+        grids = self.anchors.grids(first["maps"])
         scores = per_anchor(first["objectness"]), per_anchor(first["offsets"], 4)
-        first_losses = losses.proposal_losses(truth, anchors, *scores)
+        first_losses = losses.proposal_losses(truth, grids, *scores)
 
-        proposed = layer("proposals")(x, first["objectness"], first["offsets"], anchors)
+        proposed = layer("proposals")(x, first["objectness"], first["offsets"], in_a_row(grids))
         proposals, valid = losses.with_true_boxes(truth, *proposed)
         hidden = layer("second_stage")(layer("regions")(first["maps"], proposals))
         scores = layer(f"{HEAD_PREFIX}_classes")(hidden), layer(f"{HEAD_PREFIX}_boxes")(hidden)

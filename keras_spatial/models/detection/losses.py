@@ -1,11 +1,14 @@
 """Matching anchors and proposals to the true boxes, and the four losses, one value per image."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
 from keras import ops
 
 from keras_spatial.common import Tensor
+from keras_spatial.models.detection.anchors import in_a_row
+from keras_spatial.models.detection.matching import Overlaps
 from keras_spatial.models.detection.stages import OFFSET_UNITS
 from keras_spatial.ops.boxes import area, decode, encode, intersection, iou
 from keras_spatial.ops.sets import take_rows, top
@@ -45,22 +48,24 @@ class Truth:
 
 
 def proposal_losses(
-    truth: Truth, anchors: Tensor, logits: Tensor, offsets: Tensor
+    truth: Truth, grids: Sequence[Tensor], logits: Tensor, offsets: Tensor
 ) -> tuple[Tensor, Tensor]:
     """Score the first stage. In place of a random sample of anchors, this is its expected value."""
-    overlaps = iou(truth.boxes, anchors)
-    enough = ops.clip(_NEAR_BEST * ops.max(overlaps, axis=2, keepdims=True), 1e-6, _POSITIVE_IOU)
-    fit = ops.max(overlaps / enough, axis=1)
+    overlaps = Overlaps(truth.boxes, grids)
+    enough = ops.clip(_NEAR_BEST * overlaps.best_iou(), 1e-6, _POSITIVE_IOU)
+    fit = overlaps.reach_iou(enough)
     positive = ops.cast(fit >= 1, "float32")
-    negative = ops.cast(ops.max(overlaps, axis=1) < _NEGATIVE_IOU, "float32") * (1 - positive)
-    negative *= truth.outside_crowds(anchors)
+    near = overlaps.reach_iou(ops.minimum(enough, _NEGATIVE_IOU))
+    if truth.crowds is not None:
+        near = ops.maximum(near, Overlaps(truth.crowds, grids).reach_cover(_INSIDE_CROWD))
+    negative = ops.cast(near < 1, "float32")
     share = ops.minimum(ops.sum(positive, axis=1) / _ANCHOR_SAMPLE, 0.5)
     class_loss = share * _mean(ops.softplus(-logits), positive)
     class_loss += (1 - share) * _mean(ops.softplus(logits), negative)
 
     fit, best = top(fit, _MOST_REGRESSED)
-    chosen = take_rows(anchors, best)
-    _, match = _best_match(iou(chosen, truth.boxes) / ops.swapaxes(enough, 1, 2))
+    chosen = take_rows(in_a_row(grids), best)
+    _, match = _best_match(iou(chosen, truth.boxes) / enough[:, None])
     errors = take_rows(offsets, best) - encode(take_rows(truth.boxes, match), chosen)
     return class_loss, _mean(ops.sum(ops.abs(errors), axis=-1), ops.cast(fit >= 1, "float32"))
 
