@@ -10,7 +10,7 @@ from keras_spatial.common import ImageSize, check_count, check_image_size, seria
 from keras_spatial.layers import CGC, ScalePixels
 from keras_spatial.models.base import builder, classifier_head
 from keras_spatial.models.image_model import ImageModel
-from keras_spatial.models.stacks import LAST, normed
+from keras_spatial.models.stacks import LAST, normed, normed_relu
 
 
 @builder
@@ -56,14 +56,13 @@ def _trunk(depth: int, width: int, gated: bool) -> keras.Model:
 
     image = keras.Input((None, None, 3), name="image")
     x = ScalePixels(1 / 64, -2.0, name="scale")(image)
-    x = normed(x, check_count("width", width), 3, 1, "stem")
-    x = layers.ReLU(name="stem_relu")(x)
+    x = normed_relu(x, check_count("width", width), 3, 1, "stem")
     for stage in range(3):
         for block in range(depth // 6):
             name, filters = f"stage{stage}_block{block}", width * 2**stage
             strides = 2 if stage and not block else 1
-            y = normed(x, filters, 3, strides, f"{name}_a", wide)
-            y = normed(layers.ReLU(name=f"{name}_a_relu")(y), filters, 3, 1, f"{name}_b", wide)
+            y = normed_relu(x, filters, 3, strides, f"{name}_a", wide)
+            y = normed(y, filters, 3, 1, f"{name}_b", wide)
             if strides > 1:
                 x = normed(x, filters, 1, strides, f"{name}_shortcut")
             x = layers.ReLU(name=f"{name}_relu")(layers.Add(name=f"{name}_add")([x, y]))

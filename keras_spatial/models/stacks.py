@@ -35,6 +35,12 @@ def normed(
     return BatchNorm(name=f"{name}_norm")(x)
 
 
+def normed_relu(
+    x: Tensor, filters: int, size: int, strides: int, name: str, cls: type = layers.Conv2D
+) -> Tensor:
+    return layers.ReLU(name=f"{name}_relu")(normed(x, filters, size, strides, name, cls))
+
+
 def downsample(
     maps: Tensor, width: int, coordinates: bool, initializer: type = initializers.HeUniform
 ) -> list[Tensor]:

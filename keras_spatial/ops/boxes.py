@@ -13,7 +13,7 @@ _LARGEST_LOG_SCALE = math.log(64)
 def intersection(rows: Tensor, columns: Tensor) -> Tensor:
     """Return the `(B, M, N)` areas that `(B, M, 4)` and `(B, N, 4)` boxes share."""
     a = ops.unstack(ops.expand_dims(rows, 2), 4, axis=-1)
-    b = [ops.expand_dims(x, 1) for x in ops.unstack(ops.transpose(columns, (2, 0, 1)) + 0.0, 4)]
+    b = ops.unstack(ops.expand_dims(columns, 1), 4, axis=-1)
     width = ops.relu(ops.minimum(a[2], b[2]) - ops.maximum(a[0], b[0]))
     height = ops.relu(ops.minimum(a[3], b[3]) - ops.maximum(a[1], b[1]))
     return width * height

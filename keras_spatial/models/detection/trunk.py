@@ -9,7 +9,7 @@ from keras import layers, ops, tree
 
 from keras_spatial.common import Shape, Tensor, check_count, serializable
 from keras_spatial.layers import CoordConv, ScalePixels
-from keras_spatial.models.stacks import LAST, normed
+from keras_spatial.models.stacks import LAST, normed_relu
 
 _STEEPNESS = 64  # a step rises over four of 255 grey levels
 _OBJECT_PRIOR = -3.0  # the first logit: most anchors are background
@@ -17,19 +17,14 @@ _OBJECT_PRIOR = -3.0  # the first logit: most anchors are background
 
 def small_backbone(width: int, coordinates: bool) -> keras.Model:
     """Down to a stride of 16 for context, and back up to one map with a stride of 4."""
-
-    def block(
-        x: Tensor, filters: int, strides: int, name: str, cls: type = layers.Conv2D
-    ) -> Tensor:
-        return layers.ReLU(name=f"{name}_relu")(normed(x, filters, 3, strides, name, cls))
-
     image = keras.Input((None, None, 3), name="image")
     x = BrightnessSteps(name="steps")(ScalePixels(1 / 255, name="scale")(image))
     stem = CoordConv if coordinates else layers.Conv2D
-    x = block(x, check_count("width", width, 3) // 3, 2, "stem", stem)
+    x = normed_relu(x, check_count("width", width, 3) // 3, 3, 2, "stem", stem)
     levels = []
     for stride, filters in [(4, width), (8, 2 * width), (16, 2 * width)]:
-        x = block(block(x, filters, 2, f"stride{stride}a"), filters, 1, f"stride{stride}b")
+        x = normed_relu(x, filters, 3, 2, f"stride{stride}a")
+        x = normed_relu(x, filters, 3, 1, f"stride{stride}b")
         levels.append(x)
     return keras.Model(image, _top_down(levels, width)[0], name="backbone")
 
