@@ -46,6 +46,10 @@ class Blueprint:
     labels: list[str]
     origin: str | None = None
 
+    def __post_init__(self) -> None:
+        if self.builder == "faster_rcnn":  # files from before this argument all have the steps
+            self.arguments.setdefault("brightness_steps", self.arguments.get("backbone") is None)
+
     def build(self) -> "SpatialModel":
         """Return a new model, untrained and not compiled."""
         function = _BUILDERS[check_choice("builder", self.builder, _BUILDERS)]

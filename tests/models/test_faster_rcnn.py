@@ -75,12 +75,26 @@ def test_other_resizing_and_sizes_cost_under_two_points(model, method, size):
     assert scores["map50"] > usual["map50"] - 0.02 and scores["map"] > usual["map"] - 0.02
 
 
-def test_predictions_blank_images_and_the_export(model, tmp_path):
+def test_an_image_of_one_colour_has_no_detections():
+    eager = ks.zoo.load(NAME, min_confidence=0.0)  # gives boxes wherever nothing forbids them
+    images = np.zeros((4, 32, 32, 3), "uint8")
+    images[2:] = 255, 200, 90
+    images[1::2, 5, 7, 2] += 1
+    found = eager.predict(images, verbose=0)
+    assert (found["num_detections"] > 0).tolist() == [False, True, False, True]
+
+
+def test_only_the_mnist_model_has_brightness_steps(model, tmp_path):
+    ks.zoo.save(ks.models.faster_rcnn(num_classes=1, width=6, head_units=[4]), tmp_path)
+    for detector, expected in [(model, True), (ks.zoo.load(tmp_path), False)]:
+        assert ("steps" in [layer.name for layer in detector.backbone.layers]) is expected
+
+
+def test_predictions_and_the_export(model, tmp_path):
     images, targets = scenes(4, (70, 90))
-    images[1], images[2] = 0, (255, 200, 90)
+    images[1] = 0
     found = model.predict(images, verbose=0)
     assert found["num_detections"].tolist() == (found["labels"] >= 0).sum(axis=1).tolist()
-    assert found["num_detections"][1:3].tolist() == [0, 0]
     assert (found["boxes"][found["labels"] < 0] == -1).all()
     assert (found["confidence"][0] > 0.5).sum() == (targets["labels"][0] >= 0).sum()
     assert_close(model.predict(images / 255, verbose=0)["boxes"], found["boxes"], 1e-3)

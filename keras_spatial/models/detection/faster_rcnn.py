@@ -35,6 +35,7 @@ def faster_rcnn(
     image_size: ImageSize = 64,
     backbone: keras.Model | None = None,
     coordinates: bool = True,
+    brightness_steps: bool = False,
     width: int = 48,
     anchor_sizes: Sequence[float] | None = None,
     anchor_ratios: Sequence[float] | None = None,
@@ -59,6 +60,8 @@ def faster_rcnn(
             dictionary of them. Defaults to seven small convolutions.
         coordinates: Use CoordConv in the proposal network, and in the default backbone's first
             layer.
+        brightness_steps: Also show the default backbone whether each pixel is brighter than a
+            quarter, a half and three quarters. It suits boxes that a threshold drew.
         width: The channels of the maps that both stages read.
         anchor_sizes: Square roots of the anchors' areas. By default they follow the training boxes.
         anchor_ratios: The anchors' heights over their widths. By default they follow too.
@@ -71,7 +74,7 @@ def faster_rcnn(
         max_iou: Of two boxes of a class that overlap by more, the less confident is left out.
     """
     check_image_size(image_size)
-    trunk = small_backbone(width, coordinates) if backbone is None else backbone
+    trunk = small_backbone(width, coordinates, brightness_steps) if backbone is None else backbone
     output_strides = find_strides(trunk)
     strides = sorted(output_strides)
     anchors = Anchors(strides, anchor_sizes, anchor_ratios, name=f"{HEAD_PREFIX}_anchors")

@@ -15,10 +15,12 @@ _STEEPNESS = 64  # a step rises over four of 255 grey levels
 _OBJECT_PRIOR = -3.0  # the first logit: most anchors are background
 
 
-def small_backbone(width: int, coordinates: bool) -> keras.Model:
+def small_backbone(width: int, coordinates: bool, brightness_steps: bool) -> keras.Model:
     """Down to a stride of 16 for context, and back up to one map with a stride of 4."""
     image = keras.Input((None, None, 3), name="image")
-    x = BrightnessSteps(name="steps")(ScalePixels(1 / 255, name="scale")(image))
+    x = ScalePixels(1 / 255, name="scale")(image)
+    if brightness_steps:
+        x = BrightnessSteps(name="steps")(x)
     stem = CoordConv if coordinates else layers.Conv2D
     x = normed_relu(x, check_count("width", width, 3) // 3, 3, 2, "stem", stem)
     levels = []
