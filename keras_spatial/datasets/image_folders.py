@@ -1,10 +1,10 @@
-"""A folder of pictures as batches for `fit`."""
+"""A folder of images as batches for `fit`."""
 
 import functools
-import json
 import math
 import shutil
 import tempfile
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
@@ -12,29 +12,32 @@ import numpy as np
 
 from keras_spatial.common import ImageSize, Seed, check_count, check_image_size
 from keras_spatial.datasets.array_batches import ArrayBatches
-from keras_spatial.datasets.files import Progress, find_pictures, read_each
+from keras_spatial.datasets.files import Progress, read_each
+from keras_spatial.datasets.image_sets import ImageSet
 from keras_spatial.datasets.images import read_image
 from keras_spatial.files import PathLike
-
-CLASSES_FILE = ".classes.json"
-"""Names, in order, for class folders that are numbered: not every name suits a folder."""
 
 
 class ImageBatches(ArrayBatches):
     """Yields uint8 `images`, or `(images, classes)` if there are `labels`.
 
     Attributes:
-        files: The pictures' paths, sorted.
-        labels: The names of the class folders, sorted. Empty if there are none.
+        files: The images' paths, sorted.
+        labels: The class folders of all splits, sorted. Empty if these images have no classes.
+        notes: What the reader left out.
     """
 
     def __init__(
-        self, files: list[Path], images: np.ndarray, class_names: list[str], **order: Any
+        self,
+        files: list[Path],
+        images: np.ndarray,
+        classes: np.ndarray | None,
+        labels: Sequence[str],
+        notes: Sequence[str] = (),
+        **order: Any,
     ) -> None:
-        names, classes = np.unique(class_names, return_inverse=True)
-        targets = classes.astype("int32") if class_names else None
-        super().__init__(images, targets, names.tolist(), **order)
-        self.files = files
+        super().__init__(images, classes, [] if classes is None else labels, **order)
+        self.files, self.notes = files, list(notes)
 
     @property
     def images(self) -> np.ndarray:
@@ -55,49 +58,61 @@ def read_images(
     path: PathLike,
     image_size: ImageSize = 64,
     *,
+    split: str | None = None,
+    images_only: bool = False,
     batch_size: int = 32,
     shuffle: bool = True,
     seed: Seed = 0,
     background: str = "white",
     progress: Progress = iter,
 ) -> ImageBatches:
-    """Read every picture in a folder and below it, scaled and cropped to `image_size`.
+    """Read the images in a folder and below it, scaled and cropped to `image_size`.
 
-    All are decoded now, so a broken file is named before training starts. The small copies go to
-    a temporary file, so that memory stays flat and epochs decode nothing. If every picture is in a
-    subfolder, the subfolders' names are the classes. Hidden files and folders are passed over.
+    Subfolders are splits or classes. All images are decoded now, so a broken file is named before
+    training starts. The small copies go to a temporary file, so that memory stays flat and epochs
+    decode nothing. What was left out is a warning, and stays in `.notes`.
 
     Args:
         path: The folder.
         image_size: One number, or `(height, width)`.
-        batch_size: Pictures per batch. The last batch may be shorter.
+        split: `"train"`, `"val"`, `"trainval"`, `"test"` or `"all"`. Defaults to `"train"`, which
+            in a folder with no splits is everything.
+        images_only: Give no classes, and so keep the images that are in no class folder.
+        batch_size: Images per batch. The last batch may be shorter.
         shuffle: Whether each epoch has a new order. If False it is that of `.files`.
         seed: Of the order.
         background: The colour behind transparent parts.
         progress: Wraps the loop over the files, as `rich.progress.track` or `tqdm` would.
+
+    Returns:
+        Batches for `fit`, with `.labels`, `.files`, `.images`, `.classes` and `.notes`.
+
+    >>> from PIL import Image
+    >>> for folder in ("train/cat", "train/dog", "val/dog"):
+    ...     Path("pets", folder).mkdir(parents=True, exist_ok=True)
+    ...     Image.effect_noise((40, 30), 50).save(f"pets/{folder}/1.png")
+    >>> data = read_images("pets", 16, split="val")
+    >>> data.labels, data.classes.tolist(), data.images.shape
+    (['cat', 'dog'], [1], (1, 16, 16, 3))
     """
-    folder = Path(path).expanduser()
     size, batch_size = check_image_size(image_size), check_count("batch_size", batch_size)
-    files = find_pictures(folder)
+    data = ImageSet(path, images_only)
+    files = data.files(split)
     images = decode_all(files, size, progress, crop=True, background=background)
-    parts = [file.relative_to(folder).parts for file in files]
-    class_names = [part[0] for part in parts] if min(map(len, parts)) > 1 else []
+    data.notes.warn()
     order = {"batch_size": batch_size, "shuffle": shuffle, "seed": seed}
-    if not (class_names and (folder / CLASSES_FILE).exists()):
-        return ImageBatches(files, images, class_names, **order)
-    labels = json.loads((folder / CLASSES_FILE).read_bytes())
-    class_names = [labels[int(number)] for number in class_names]
-    return ImageBatches(files, images, class_names, **order).relabelled(labels)
+    classes = data.classes(files)
+    return ImageBatches(files, images, classes, data.labels, data.notes.lines(), **order)
 
 
 def decode_all(
     files: list[Path], size: tuple[int, int], progress: Progress, **options: Any
 ) -> np.ndarray:
-    """Return the pictures, mapped from a temporary file. `options` are those of `read_image`."""
+    """Return the images, mapped from a temporary file. `options` are those of `read_image`."""
     shape = (len(files), *size, 3)
     if math.prod(shape) > shutil.disk_usage(tempfile.gettempdir()).free:
         raise OSError(
-            f"{len(files):,} pictures of {size} need {math.prod(shape):,} bytes in "
+            f"{len(files):,} images of {size} need {math.prod(shape):,} bytes in "
             f"{tempfile.gettempdir()}, which has less. Set TMPDIR, or use a smaller `image_size`."
         )
 

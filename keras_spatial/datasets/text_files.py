@@ -1,9 +1,12 @@
 """Opening annotations, tables and stories."""
 
+import json
+import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import TextIO
+from typing import Any, TextIO
+from xml.etree import ElementTree
 
 MAX_TEXT_BYTES = 2 * 2**30
 
@@ -11,6 +14,31 @@ MAX_TEXT_BYTES = 2 * 2**30
 def read_bytes(path: Path) -> bytes:
     """For the formats that state their own encoding."""
     return _within_limit(path).read_bytes()
+
+
+def read_json(path: Path) -> Any:
+    try:
+        return json.loads(read_bytes(path))
+    except (ValueError, RecursionError) as error:
+        raise ValueError(f"{path} is not valid JSON: {error}. Mend or remove it.") from None
+
+
+def read_xml(path: Path) -> ElementTree.Element:
+    """Return the root, with all tags in lower case and without namespaces."""
+    content = read_bytes(path).lstrip()
+    try:
+        root = ElementTree.fromstring(content)
+    except (ElementTree.ParseError, ValueError, LookupError) as error:
+        declared = re.search(rb"""encoding\s*=\s*["']([\w.-]+)""", content[:100])
+        if declared and not isinstance(error, ElementTree.ParseError):
+            raise ValueError(
+                f"{path} declares the encoding {declared[1].decode()}, which cannot be read. "
+                "Save it as UTF-8, and declare that."
+            ) from None
+        raise ValueError(f"{path} is not valid XML: {error}. Mend it, or save it again.") from None
+    for element in root.iter():
+        element.tag = element.tag.rpartition("}")[2].lower()
+    return root
 
 
 @contextmanager

@@ -9,8 +9,9 @@ from matplotlib.figure import Figure
 from keras_spatial import datasets, plots, zoo
 from keras_spatial.callbacks import MeanAveragePrecision, score_detector
 from keras_spatial.datasets.boxes.batches import Batching, BoxBatches
+from keras_spatial.datasets.boxes.box_sets import BoxSet
 from keras_spatial.datasets.boxes.checking import Example
-from keras_spatial.datasets.boxes.reading import BoxSet, suitable_size
+from keras_spatial.datasets.boxes.reading import suitable_size
 from keras_spatial.files import PathLike
 from keras_spatial.models.detection.faster_rcnn import FasterRCNN
 from keras_spatial.recipes.progress import ProgressBar, console, track
@@ -53,7 +54,7 @@ class DetectionRecipe(PublicDataRecipe):
 
     def own_scores(self, model: FasterRCNN, path: Path) -> dict[str, float]:
         boxes = BoxSet(path)
-        split = next((name for name in ("test", "val") if boxes.has_boxes(name)), "all")
+        split = next((name for name in ("test", "val") if boxes.has_targets(name)), "all")
         examples = boxes.examples(split, track)
         _print_notes(boxes)
         console.print(f"Scoring the split '{split}': {len(examples)} pictures.")
@@ -94,11 +95,11 @@ def describe_boxes(names: list[str], found: dict[str, np.ndarray], labels: list[
 
 def _training_and_validation(data: BoxSet, path: Path) -> tuple[list[Example], list[Example]]:
     """Use the data's own validation split, less any pictures that training sees, or make one."""
-    if data.splits == {"test": set(data.pictures)}:
+    if data.splits.names == ["all", "test"]:
         raise ValueError(f"{path} has only a test split, and none to train on.")
     training = data.examples(None, track)
     digests = file_digests(example.file for example in training)
-    if "train" in data.splits and data.has_boxes("val"):
+    if data.has_targets("train") and data.has_targets("val"):
         others, seen = data.examples("val", track), set(digests)
         pairs = zip(others, file_digests(example.file for example in others), strict=True)
         unseen = [example for example, digest in pairs if digest not in seen]

@@ -47,7 +47,9 @@ class GenerativeRecipe(Recipe):
             model = zoo.load(run.model, pretrained=False, **self.for_photos)
         else:
             model = zoo.load(run.model, pretrained=not run.from_scratch)
-        images = datasets.read_images(run.data, model.image_size, progress=track).images
+        images = datasets.read_images(
+            run.data, model.image_size, images_only=True, progress=track
+        ).images
         training, held_out = split_rows(images, run.data)
         self.compile(model, run.steps or self.steps)
         return Plan(
@@ -73,7 +75,7 @@ class GenerativeRecipe(Recipe):
         if data is None:
             _check_size(model)
             return self.usual_scores(model)
-        batches = datasets.read_images(data, model.image_size, progress=track)
+        batches = datasets.read_images(data, model.image_size, images_only=True, progress=track)
         with ProgressBar("Scoring") as bar:
             return model.evaluate(batches, verbose=0, return_dict=True, callbacks=[bar])
 

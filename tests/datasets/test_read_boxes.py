@@ -69,13 +69,13 @@ def test_what_is_mended_or_left_out_is_named(tmp_path):
         data = read_boxes(tmp_path)
     assert content(data) == {"a.png": [("x", *BOX), ("x", 0, 0, 80, 20)]}
     assert [str(x.message) for x in caught] == data.notes
-    expected = ["unlabelled.png", "left out (2): a.png", "order (1): a.png", "picture (1): a.png"]
+    expected = ["unlabelled.png", "left out (2): a.png", "order (1): a.png", "image (1): a.png"]
     assert all(words in note for words, note in zip(expected, data.notes, strict=True))
 
 
 def test_coco_goes_by_name_and_keeps_crowds_apart(tmp_path):
     picture(tmp_path / "train" / "a.png")
-    picture(tmp_path / "valid" / "a.png")
+    picture(tmp_path / "valid" / "a.png", BOX)
     box = [8, 10, 32, 20]
     train = coco({0: "a.png"}, {0: "dog", 9: "cat"}, (0, 0, box), (0, 9, [0, 0, 50, 40], 1))
     write(tmp_path / "train" / "_annotations.coco.json", train)
@@ -118,7 +118,7 @@ def test_yolo_rows_and_background_pictures(row, tmp_path):
 
 def test_yaml_splits_with_other_names_and_repeated_stems(tmp_path):
     for index, day in enumerate(["monday", "tuesday"]):
-        picture(tmp_path / day / "images" / "1.png")
+        picture(tmp_path / day / "images" / "1.png", *[BOX] * index)
         write(tmp_path / day / "labels" / "1.txt", f"{index} 0.3 0.5 0.4 0.5")
     settings = "train: /home/me/monday/images\nval: ../tuesday/images\nnames: [a, b]"
     path = write(tmp_path / "data.yaml", settings)
@@ -171,7 +171,7 @@ def test_boxes_never_go_to_a_namesake_in_another_split(tmp_path):
     picture(tmp_path / "images" / "train" / "0.png")
     picture(tmp_path / "images" / "val" / "1.png")
     write(tmp_path / "labels" / "train" / "1.txt", ROW)
-    with pytest.raises(ValueError, match="no such picture"):
+    with pytest.raises(ValueError, match="no such image"):
         read_boxes(tmp_path)
 
 
@@ -179,16 +179,16 @@ def test_overlapping_splits_are_named(tmp_path):
     picture(tmp_path / "a.png")
     for name in ("train.json", "val.json"):
         write(tmp_path / name, listing("a.png"))
-    with pytest.warns(UserWarning, match=r"also in val or test \(1\)"):
+    with pytest.warns(UserWarning, match=r"also in val or test, kept.*\(1\)"):
         read_boxes(tmp_path)
 
 
 @pytest.mark.parametrize(
     ("files", "message"),
     [
-        ({}, "1 pictures and no annotations"),
+        ({}, "1 images and no annotations"),
         ({"a.txt": ""}, "have no boxes"),
-        ({"z.txt": ROW}, r"z\.txt has boxes for 'z'"),
+        ({"z.txt": ROW}, r"z\.txt names 'z'"),
         ({"a.txt": f"\n{ROW} 0.9"}, r"a\.txt, line 2: .*confidence"),
         ({"a.txt": "0 0.3 0.5"}, r"a\.txt, line 1: expected"),
         ({"a.txt": "100," * 500 + "x"}, r"a\.txt, line 1: .* must be numbers"),

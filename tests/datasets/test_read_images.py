@@ -52,14 +52,14 @@ def test_a_flat_folder_has_no_labels_and_is_cropped_not_squeezed(tmp_path):
 
 
 def test_problems_are_named_before_training(tmp_path):
-    with pytest.raises(ValueError, match="has no pictures"):
+    with pytest.raises(ValueError, match="has no images"):
         read_images(tmp_path)
     with pytest.raises(NotADirectoryError, match="gone"):
         read_images(tmp_path / "gone")
     write(tmp_path, "good.png")
     (tmp_path / "empty.jpg").touch()
     (tmp_path / "page.png").write_text("<html>")
-    with pytest.raises(ValueError, match=r"(?s)2 of 3 pictures.*empty\.jpg.*page\.png"):
+    with pytest.raises(ValueError, match=r"(?s)2 of 3 images.*empty\.jpg.*page\.png"):
         read_images(tmp_path)
     (tmp_path / "phone.HEIC").touch()
     with pytest.raises(ValueError, match=r"phone\.HEIC"):

@@ -1,6 +1,7 @@
 """COCO: JSON files of images, categories and annotations."""
 
 import json
+import re
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
@@ -9,39 +10,42 @@ import numpy as np
 
 from keras_spatial.datasets.boxes.annotations import (
     Annotated,
-    Box,
     Collection,
-    Folder,
+    to_box,
     to_class_name,
     to_numbers,
 )
 from keras_spatial.datasets.boxes.scores import coco_annotations
+from keras_spatial.datasets.folder import Folder
 from keras_spatial.datasets.images import open_picture
-from keras_spatial.datasets.text_files import read_bytes
+from keras_spatial.datasets.text_files import read_json
 from keras_spatial.files import PathLike, staged_file
 
-_OTHER_TASKS = ("captions_", "person_keypoints_", "panoptic_", "stuff_")  # beside `instances_`
+_OTHER_TASK = re.compile(r"^(captions|person_keypoints|panoptic|stuff|labels|image_info)_")
 
 
 def read_coco(folder: Folder) -> Collection:
     files = folder.ending_in(".json")
-    if any(file.name.startswith("instances_") for file in files):
-        files = [file for file in files if not file.name.startswith(_OTHER_TASKS)]
-    pictures: list[Annotated] = []
+    present = set(files)
+    images: list[Annotated] = []
     labels: set[str] = set()
     for file in files:
-        try:
-            content = json.loads(read_bytes(file))
-        except (ValueError, RecursionError) as error:
-            raise ValueError(f"{file} is not valid JSON: {error}. Mend or remove it.") from None
+        instances = file.with_name(_OTHER_TASK.sub("instances_", file.name))
+        if instances != file and instances in present:
+            continue
+        content = read_json(file)
         if not isinstance(content, dict) or not {"images", "annotations"} <= set(content):
             continue
         try:
+            entries = content["annotations"]
+            if entries and len(files) > 1 and not any("bbox" in entry for entry in entries):
+                folder.notes.add("COCO files with no boxes, passed over", [file])
+                continue
             names = _by_id(content["categories"], "name", file)
             names = {
                 key: to_class_name(name, f"{file}, category {key}") for key, name in names.items()
             }
-            pictures += _pictures(folder, file, content, names)
+            images += _images(folder, file, content, names)
         except (KeyError, TypeError, AttributeError) as error:
             problem = f"{error} is missing" if isinstance(error, KeyError) else error
             raise ValueError(f"{file} is not in COCO's layout: {problem}.") from None
@@ -50,7 +54,7 @@ def read_coco(folder: Folder) -> Collection:
         roots = {x["name"] for x in content["categories"] if x.get("supercategory") == "none"}
         labels.update(set(names.values()) - (parents & roots))
     # Ids often differ between a data set's files, so only the names count.
-    return Collection(pictures, sorted(labels))
+    return Collection(images, sorted(labels))
 
 
 def _key(identifier: Any) -> str:
@@ -67,22 +71,22 @@ def _by_id(entries: list[dict[str, Any]], field: str, file: Path) -> dict[str, A
     return values
 
 
-def _pictures(
+def _images(
     folder: Folder, file: Path, content: dict[str, Any], names: dict[str, str]
 ) -> list[Annotated]:
     hints = [file.stem, *file.stem.split("_")]
     _by_id(content["images"], "file_name", file)
-    pictures = {}
+    images = {}
     for image in content["images"]:
         name, sides = image["file_name"], [image.get(side) or 0 for side in ("width", "height")]
         size = to_numbers(sides, f"{file}: the width and height of {name}")
-        picture = folder.need_picture(name, file, hints)
-        pictures[_key(image["id"])] = Annotated(picture, file, [], size)
+        found = folder.need_image(name, file, hints)
+        images[_key(image["id"])] = Annotated(found, file, [], size, group=(file.stem,))
 
     for number, annotation in enumerate(content["annotations"], 1):
         where = f"{file}, annotation {annotation.get('id', number)}"
         for field, listed, known in [
-            ("image", "images", pictures.keys()),
+            ("image", "images", images.keys()),
             ("category", "categories", names.keys()),
         ]:
             if (key := _key(annotation[f"{field}_id"])) not in known:
@@ -91,12 +95,12 @@ def _pictures(
         if len(bbox) != 4:
             raise ValueError(f"{where}: `bbox` must be [x, y, width, height]. Found: {bbox}")
         x, y, width, height = to_numbers(bbox, f"{where}: `bbox`")
-        if isinstance(extra := annotation.get("attributes"), dict) and extra.get("rotation"):
-            raise ValueError(f"{where} is a rotated box. Export it as an upright one.")
-        is_crowd = str(annotation.get("iscrowd")).lower() in ("1", "1.0", "true")
-        box = Box(names[_key(annotation["category_id"])], (x, y, x + width, y + height), is_crowd)
-        pictures[_key(annotation["image_id"])].boxes.append(box)
-    return list(pictures.values())
+        extra = annotation.get("attributes")  # CVAT's
+        attributes = annotation | extra if isinstance(extra, dict) else annotation
+        name = names[_key(annotation["category_id"])]
+        box = to_box(name, (x, y, x + width, y + height), attributes, where)
+        images[_key(annotation["image_id"])].boxes.append(box)
+    return list(images.values())
 
 
 def write_coco(

@@ -1,45 +1,35 @@
-"""Pascal VOC: an XML file for each picture."""
+"""Pascal VOC: an XML file for each image."""
 
 from pathlib import Path
 from xml.etree import ElementTree
 
 from keras_spatial.datasets.boxes.annotations import (
     Annotated,
-    Box,
     Collection,
-    Folder,
+    to_box,
     to_class_name,
     to_numbers,
 )
-from keras_spatial.datasets.text_files import read_bytes
+from keras_spatial.datasets.folder import Folder
+from keras_spatial.datasets.text_files import read_xml
 
 _CORNERS = ("xmin", "ymin", "xmax", "ymax")
 
 
 def read_voc(folder: Folder) -> Collection:
-    roots = ((file, _parse(file)) for file in folder.ending_in(".xml"))
-    pictures = [_picture(folder, file, root) for file, root in roots if root.tag == "annotation"]
-    return Collection(pictures, [])
+    roots = ((file, read_xml(file)) for file in folder.ending_in(".xml"))
+    images = [_image(folder, file, root) for file, root in roots if root.tag == "annotation"]
+    return Collection(images)
 
 
-def _parse(file: Path) -> ElementTree.Element:
-    try:
-        root = ElementTree.fromstring(read_bytes(file).lstrip())
-    except (ElementTree.ParseError, ValueError, LookupError) as error:
-        raise ValueError(f"{file} is not valid XML: {error}. Mend it, or save it again.") from None
-    for element in root.iter():
-        element.tag = element.tag.rpartition("}")[2].lower()
-    return root
-
-
-def _picture(folder: Folder, file: Path, root: ElementTree.Element) -> Annotated:
+def _image(folder: Folder, file: Path, root: ElementTree.Element) -> Annotated:
     # Files are often renamed after labelling, so the XML's own name comes before `filename`.
     stated = root.findtext("filename", "").strip()
     hints = [stated, root.findtext("folder", "")]
-    picture = folder.find_picture(file.stem, file, hints)
+    image = folder.find_image(file.stem, file, hints)
     size = [root.findtext(f"size/{side}", "").strip() or 0 for side in ("width", "height")]
     annotated = Annotated(
-        picture or folder.need_picture(stated or file.stem, file, hints),
+        image or folder.need_image(stated or file.stem, file, hints),
         file,
         recorded_size=to_numbers(size, f"{file}: the width and height"),
     )
@@ -47,5 +37,10 @@ def _picture(folder: Folder, file: Path, root: ElementTree.Element) -> Annotated
         where = f"{file}, object {number}"
         name = to_class_name(item.findtext("name"), where)
         corners = [item.findtext(f"bndbox/{corner}") for corner in _CORNERS]
-        annotated.boxes.append(Box(name, to_numbers(corners, f"{where}: {', '.join(_CORNERS)}")))
+        numbers = to_numbers(corners, f"{where}: {', '.join(_CORNERS)}")
+        attributes = {"difficult": item.findtext("difficult")} | {
+            x.findtext("name", "").strip(): x.findtext("value")
+            for x in item.findall("attributes/attribute")  # CVAT's
+        }
+        annotated.boxes.append(to_box(name, numbers, attributes, where))
     return annotated

@@ -11,7 +11,7 @@ import numpy as np
 from PIL import ExifTags, Image
 
 from keras_spatial.datasets.arrays import MAX_BYTES
-from keras_spatial.datasets.image_folders import CLASSES_FILE
+from keras_spatial.datasets.image_sets import CLASSES_FILE
 from keras_spatial.datasets.images import SUFFIXES
 
 Example: TypeAlias = dict[str, Any]
@@ -74,16 +74,19 @@ class Boxes(Layout):
             images.append({"id": index, "file_name": name})
             objects = example["objects"]
             corners = objects["bbox"].reshape(-1, 2, 2)[..., ::-1] * size
-            crowds = objects.get("is_crowd", np.zeros(len(corners)))
+            crowds, difficult = (
+                objects.get(flag, np.zeros(len(corners))) for flag in ("is_crowd", "is_difficult")
+            )
             annotations += [
                 {
                     "image_id": index,
                     "category_id": int(label),
                     "bbox": np.round([*start, *(end - start)], 3).tolist(),
                     "iscrowd": int(is_crowd),
+                    "difficult": int(is_difficult),
                 }
-                for (start, end), label, is_crowd in zip(
-                    corners, objects["label"], crowds, strict=True
+                for (start, end), label, is_crowd, is_difficult in zip(
+                    corners, objects["label"], crowds, difficult, strict=True
                 )
             ]
         categories = [{"id": index, "name": name} for index, name in enumerate(self.labels)]

@@ -20,6 +20,7 @@ from keras_spatial.files import PathLike, staged_folder
 
 _LOOKED_AT = 100  # examples, to tell whether a split has targets
 _MARKER = ".unpacked"
+_VERSION = 2  # of what the layouts write: raise it, and older copies are not used
 
 
 class TFDSSet:
@@ -75,7 +76,7 @@ class TFDSSet:
         folder = Path(
             os.environ.get("KERAS_HOME", "~/.keras"),
             "keras_spatial",
-            hashlib.sha256(repr(identity).encode()).hexdigest()[:16],
+            hashlib.sha256(repr((_VERSION, identity)).encode()).hexdigest()[:16],
             re.sub(r"[^\w.]+", "-", f"{self.info.full_name} {split}").strip("-"),
         ).expanduser()
         if not (folder / _MARKER).exists():

@@ -89,7 +89,7 @@ class Jigsaw(Recipe):
 
 
 def _read(folder: Path, size: tuple[int, int]) -> np.ndarray:
-    return datasets.read_images(folder, size, progress=track).images
+    return datasets.read_images(folder, size, split="all", images_only=True, progress=track).images
 
 
 def _solve(

@@ -1,0 +1,124 @@
+"""A data set's files, and how to find the image that an annotation or a list means."""
+
+import functools
+import re
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+
+from keras_spatial.datasets.class_names import key
+from keras_spatial.datasets.images import SUFFIXES
+from keras_spatial.datasets.notes import Notes
+from keras_spatial.datasets.splits import Names, locate, split_word
+
+_HOMES = {"images", "jpegimages"}  # where the formats keep their images
+
+
+class Folder:
+    """The visible files of a data set, whatever its subfolders are called."""
+
+    def __init__(self, root: Path, files: Iterable[Path], notes: Notes) -> None:
+        self.root, self.files, self.notes = root, list(files), notes
+        self.images = self.ending_in(*SUFFIXES)
+
+    def ending_in(self, *suffixes: str) -> list[Path]:
+        return [file for file in self.files if file.suffix.lower() in suffixes]
+
+    def folders(self, file: Path) -> Names:
+        """Return the names of the folders that lead from the root to a file."""
+        return file.parts[len(self.root.parts) : -1]
+
+    def has_image_named(self, stem: str) -> bool:
+        return key(stem) in self._index
+
+    def find_image(self, name: str, source: Path, hints: Sequence[str] = ()) -> Path | None:
+        """Return the image that `source` calls `name`, a path or a stem, or None.
+
+        Of several with that stem, the one that shares most of `name`'s path, and then of
+        `source`'s and of `hints`, is meant. A namesake does not stand in for a missing image.
+        """
+        *stated, last = re.split(r"[\\/]+", key(name))
+        suffix = next(filter(last.endswith, SUFFIXES), "")
+        if not (by_part := self._index.get(last.removesuffix(suffix))):
+            return None
+        context = [*map(key, (*self.folders(source), *hints))]
+        found = by_part[""]
+        for parts in ([*stated, last], context):
+            for sharing in sorted((by_part[part] for part in parts if part in by_part), key=len):
+                found = found & sharing or found
+
+        is_elsewhere = stated and found.isdisjoint(by_part.get(stated[-1], ()))
+        is_converted = suffix and found.isdisjoint(by_part.get(last, ()))
+        if is_converted and (is_elsewhere or suffix in self._suffixes):
+            return None
+        if is_elsewhere and stated[-1] in self._folder_names:
+            return None
+        own_name = [] if source.suffix.lower() in (".txt", ".xml") else [source.stem]
+        split = split_word(*self.folders(source), *own_name, *stated[-2:])
+        if split and split in self._split_names:
+            found = {x for x in found if self._splits[self.folders(x)] in (split, None)}
+        named = {*stated, *context}
+        found = {x for x in found if x.parent == source.parent or not self._is_copy(x, named)}
+        if len(found) > 1:
+            first, second, *_ = sorted(found)
+            raise ValueError(
+                f"{source} may mean {first} or {second}. Give them different names, or keep each "
+                "annotation in a folder with the name of its image's folder."
+            )
+        return next(iter(found), None)
+
+    def need_image(self, name: str, source: Path, hints: Sequence[str] = ()) -> Path:
+        if image := self.find_image(name, source, hints):
+            return image
+        raise ValueError(
+            f"{source} names '{name}', and {self.root} has no such image. Add it, or give the "
+            "folder that holds both the images and the annotations."
+        )
+
+    @functools.cached_property
+    def derived(self) -> dict[Names, set[str]]:
+        """The folders of masks or drawings, each with the names that set its path apart.
+
+        They are those that mostly repeat the stems in the format's own folder of images.
+        """
+        stems: dict[Names, set[str]] = defaultdict(set)
+        for image in self.images:
+            stems[self.folders(image)].add(key(image.stem))
+        homes = {folder for folder in stems if _HOMES & {*map(key, folder)}}
+        at_home = {stem for folder in homes for stem in stems[folder]}
+        home_names = {key(name) for folder in homes for name in folder}
+        return {
+            folder: {*map(key, folder)} - home_names
+            for folder, own in stems.items()
+            if folder not in homes and 2 * len(own & at_home) >= len(own)
+        }
+
+    def _is_copy(self, image: Path, named: set[str]) -> bool:
+        marks = self.derived.get(self.folders(image))
+        return marks is not None and marks.isdisjoint(named)
+
+    @functools.cached_property
+    def _index(self) -> dict[str, dict[str, set[Path]]]:
+        """Images by stem, then by every other part of the path, and under "" all of that stem."""
+        index: dict[str, dict[str, set[Path]]] = defaultdict(lambda: defaultdict(set))
+        for image in self.images:
+            by_part = index[key(image.stem)]
+            for part in ("", *self.folders(image), image.name):
+                by_part[key(part)].add(image)
+        return index
+
+    @functools.cached_property
+    def _splits(self) -> dict[Names, str | None]:
+        return {folder: x.split for folder, x in locate(map(self.folders, self.images)).items()}
+
+    @functools.cached_property
+    def _split_names(self) -> set[str | None]:
+        return set(self._splits.values())
+
+    @functools.cached_property
+    def _folder_names(self) -> set[str]:
+        return {key(name) for folder in self._splits for name in folder}
+
+    @functools.cached_property
+    def _suffixes(self) -> set[str]:
+        return {image.suffix.lower() for image in self.images}
