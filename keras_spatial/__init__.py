@@ -4,5 +4,6 @@ Importing the package registers every class, so that saved models open with no `
 """
 
 from keras_spatial import callbacks, datasets, export, layers, models, plots, zoo
+from keras_spatial.training import optimizers  # noqa: F401 (registers them)
 
 __all__ = ["callbacks", "datasets", "export", "layers", "models", "plots", "zoo"]

@@ -12,7 +12,7 @@ import numpy as np
 
 import keras_spatial as ks
 from keras_spatial.datasets.array_batches import ArrayBatches
-from keras_spatial.ops import devices
+from keras_spatial.training import devices
 
 RNG = np.random.default_rng(0)
 IMAGES = RNG.integers(256, size=(4, 16, 16, 3), dtype="uint8")

@@ -8,7 +8,7 @@ import numpy as np
 import keras_spatial as ks
 from keras_spatial.cli import commands
 from keras_spatial.datasets.image_folders import ImageBatches
-from keras_spatial.ops.devices import all_devices
+from keras_spatial.training.devices import all_devices
 
 
 def classifier():

@@ -14,8 +14,8 @@ from rich.table import Table
 from keras_spatial import export, plots, recipes, zoo
 from keras_spatial.datasets.tfds.unpacking import TFDSSet
 from keras_spatial.extras import MissingExtraError
-from keras_spatial.ops import devices
 from keras_spatial.recipes.progress import console
+from keras_spatial.training import devices
 
 app = typer.Typer(
     help="Pretrained Keras 3 models that know where things are and how they relate.",

@@ -11,6 +11,7 @@ import keras
 import numpy as np
 
 from keras_spatial.export.signature import Arrays
+from keras_spatial.internals import all_layers
 
 
 def write_and_run(model: keras.Model, kind: str, path: Path, samples: list[Arrays]) -> list[Arrays]:
@@ -46,7 +47,7 @@ def write_and_run(model: keras.Model, kind: str, path: Path, samples: list[Array
 
 def _layer_modules(model: keras.Model) -> list[str]:
     """Return the modules that the other process must import to know the model's classes."""
-    classes = {type(layer) for layer in model._flatten_layers()}
+    classes = {type(layer) for layer in all_layers(model)}
     if in_script := sorted(cls.__name__ for cls in classes if cls.__module__ == "__main__"):
         raise RuntimeError(
             f"{', '.join(in_script)} must be defined in a module that can be imported, and "

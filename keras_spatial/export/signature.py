@@ -16,7 +16,9 @@ Arrays: TypeAlias = dict[str, np.ndarray]
 def named_inputs(model: keras.Model) -> dict[str, keras.KerasTensor]:
     """Return the symbolic inputs by name, in the order that Keras flattens them."""
     # The layers' names survive saving. An unnamed tensor's own does not.
-    names = [x._keras_history.operation.name for x in model.inputs]
+    steps = keras.Function(model.inputs, model.outputs).operations
+    layers = {id(x.output): x.name for x in steps if isinstance(x, keras.layers.InputLayer)}
+    names = [layers[id(x)] for x in model.inputs]
     return dict(zip(_names(_structure(model), names), model.inputs, strict=True))
 
 

@@ -12,14 +12,12 @@ import keras
 import numpy as np
 
 from keras_spatial.common import Tensor, check_choice, check_count
-from keras_spatial.datasets.sharding import predict_evenly, sharded
 from keras_spatial.models.borrowed import check_takes_pixels
 from keras_spatial.models.input_checks import check_indices, check_inputs
-from keras_spatial.ops.devices import devices_of
-from keras_spatial.ops.optimizers import portable_config
-from keras_spatial.ops.predicting import needs_no_pipeline, predict_arrays
-from keras_spatial.ops.replicas import clip_whole_gradient, local_batch, reducible_logs
-from keras_spatial.ops.tracing import trace_per_shape
+from keras_spatial.training.devices import devices_of
+from keras_spatial.training.model import PortableModel
+from keras_spatial.training.predicting import needs_no_pipeline, predict_arrays
+from keras_spatial.training.sharding import predict_evenly, sharded
 
 HEAD_PREFIX = "head"
 """Layers whose names start with this depend on the labels, and start afresh when those change."""
@@ -74,7 +72,7 @@ class Blueprint:
         return {**vars(self), "arguments": arguments}
 
 
-class SpatialModel(keras.Model):
+class SpatialModel(PortableModel):
     """A Functional model that keeps its `blueprint`, in `.keras` files too."""
 
     blueprint: Blueprint
@@ -111,8 +109,8 @@ class SpatialModel(keras.Model):
         for tracker, value in zip(self.trackers, tracked, strict=True):
             tracker.update_state(keras.ops.stop_gradient(value))
         mean = _BatchMean(name="batch_mean", dtype="float32")
-        loss = mean(per_sample, per_sample, sample_weight)
-        return loss + sum(self._aggregate_additional_loss(penalty) for penalty in self.losses)
+        penalties = [keras.ops.reshape(keras.ops.sum(x), (1,)) for x in self.losses]
+        return mean(per_sample, per_sample, sample_weight) + sum(mean(x, x) for x in penalties)
 
     def _has_only_numbers_for(self, names: list[str]) -> bool:
         """Whether the labels are those that `num_classes` gives, one for each of `names`."""
@@ -123,10 +121,6 @@ class SpatialModel(keras.Model):
         if not (self.labels and _is_reader(x)) or self._has_only_numbers_for(x.labels):
             return x
         return x if x.labels == self.labels else x.relabelled(self.labels)
-
-    def call(self, inputs: Any, training: bool | None = None, mask: Any = None) -> Any:
-        self._assert_input_compatibility(inputs)  # on JAX, `predict` and `fit` skip this
-        return super().call(inputs, training=training, mask=mask)
 
     def fit(self, x: Any = None, y: Any = None, *args: Any, **kwargs: Any) -> Any:
         check_inputs(x)
@@ -153,33 +147,8 @@ class SpatialModel(keras.Model):
         predict = super().predict
         return predict_evenly(lambda even: predict(even, *args, **kwargs), x, self)
 
-    def compute_metrics(self, *args: Any, **kwargs: Any) -> dict[str, Tensor]:
-        return reducible_logs(self, super().compute_metrics(*args, **kwargs))
-
-    def _maybe_symbolic_build(self, iterator: Any = None, data_batch: Any = None) -> None:
-        if (batch := local_batch(self, iterator)) is not None:
-            iterator, data_batch = None, batch
-        super()._maybe_symbolic_build(iterator, data_batch)
-
-    def make_train_function(self, force: bool = False) -> None:
-        clip_whole_gradient(self.optimizer)
-        trace_per_shape(self, "train_function", super().make_train_function, force)
-
-    def make_test_function(self, force: bool = False) -> None:
-        trace_per_shape(self, "test_function", super().make_test_function, force)
-
-    def make_predict_function(self, force: bool = False) -> None:
-        trace_per_shape(self, "predict_function", super().make_predict_function, force)
-
     def get_config(self) -> dict[str, Any]:
         return {**super().get_config(), "blueprint": self.blueprint.to_json()}
-
-    def get_compile_config(self) -> dict[str, Any]:
-        config = portable_config(super().get_compile_config())
-        # Keras stores what "auto" meant here, so a file from JAX would run `torch.compile`.
-        if config and config["jit_compile"] == self._resolve_auto_jit_compile():
-            config["jit_compile"] = "auto"
-        return config
 
 
 class _BatchMean(keras.losses.Loss):

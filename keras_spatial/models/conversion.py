@@ -7,6 +7,7 @@ import keras
 import numpy as np
 
 from keras_spatial.common import check_choice, did_you_mean
+from keras_spatial.internals import all_layers
 from keras_spatial.models.base import SpatialModel
 from keras_spatial.models.borrowed import with_preprocessing
 from keras_spatial.models.conversion_targets import TARGETS, Target
@@ -84,7 +85,7 @@ def _choose(
 ) -> list[keras.Layer]:
     if wanted is None:
         for leaf in leaves:
-            inner = leaf._flatten_layers(include_self=False)
+            inner = all_layers(leaf)[1:]
             if hidden := [x.name for x in inner if not target.refusal(x)]:
                 raise ValueError(
                     f"The convolution '{hidden[0]}' is inside '{leaf.name}', a "
@@ -137,7 +138,7 @@ def _twin(layer: keras.Layer) -> keras.Layer:
 
 def _carry_state(old: keras.Layer, new: keras.Layer) -> None:
     # Keras's loading hooks, unlike `set_weights`, refresh what layers derive from their weights.
-    for source, twin in zip(old._flatten_layers(), new._flatten_layers(), strict=True):
+    for source, twin in zip(all_layers(old), all_layers(new), strict=True):
         if {id(weight) for weight in source.weights} & {id(weight) for weight in twin.weights}:
             raise ValueError(
                 f"'{old.name}' cannot be copied: its `get_config()` hands over its own sublayers, "
@@ -161,5 +162,5 @@ def _carry_trainable(old: keras.Layer, copies: dict[keras.Layer, keras.Layer]) -
     elif type(old) is not type(copies[old]):
         copies[old].trainable = old.trainable
     else:
-        for source, twin in zip(old._flatten_layers(), copies[old]._flatten_layers(), strict=True):
+        for source, twin in zip(all_layers(old), all_layers(copies[old]), strict=True):
             twin.trainable = source.trainable

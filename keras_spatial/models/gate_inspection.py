@@ -9,6 +9,7 @@ import numpy as np
 from keras import ops, tree
 
 from keras_spatial.common import Tensor, did_you_mean
+from keras_spatial.internals import all_layers
 from keras_spatial.layers import CGC
 
 
@@ -22,7 +23,7 @@ def get_gates(
     Args:
         layers: The names of the layers to read, in nested models too. Defaults to all.
     """
-    gated = {layer.name: layer for layer in model._flatten_layers() if isinstance(layer, CGC)}
+    gated = {layer.name: layer for layer in all_layers(model) if isinstance(layer, CGC)}
     if not gated:
         raise ValueError("The model has no CGC layer. `models.convert(model, to='cgc')` adds them.")
     names = list(gated if layers is None else [layers] if isinstance(layers, str) else layers)

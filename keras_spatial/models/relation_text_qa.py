@@ -16,7 +16,7 @@ from keras_spatial.layers.normalization import UnitVariance
 from keras_spatial.layers.sentences import SentenceSum
 from keras_spatial.models.base import builder, classifier_head
 from keras_spatial.models.question_answering import WORDS_LAYER, QuestionModel, check_vocabulary
-from keras_spatial.ops.tracing import with_free_lengths
+from keras_spatial.training.tracing import with_free_lengths
 
 
 @builder

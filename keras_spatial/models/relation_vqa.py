@@ -10,7 +10,6 @@ from keras import layers
 
 from keras_spatial.common import (
     ImageSize,
-    Tensor,
     check_choice,
     check_count,
     check_counts,
@@ -142,6 +141,8 @@ def _small_trunk() -> keras.Model:
 class RelationVQA(QuestionModel):
     """What `relation_vqa` returns. It takes one question per picture, or several."""
 
+    takes_several_ranks = True  # every layer takes a question axis or none
+
     def __init__(self, inputs: Any, outputs: Any, name: str | None = None, **kwargs: Any) -> None:
         super().__init__(inputs, outputs, name=name, **kwargs)
         length = inputs["question"].shape[-1]
@@ -189,7 +190,3 @@ class RelationVQA(QuestionModel):
                 "with `image_size=model.image_size`, or call `model = model.extended(data)`."
             )
         return super()._recoded(data)
-
-    def _adjust_input_rank(self, flat_inputs: list[Tensor]) -> list[Tensor]:
-        """Leave ranks to `input_spec`: every layer here takes a question axis or none."""
-        return flat_inputs

@@ -10,11 +10,11 @@ from keras_spatial.datasets.questions import QuestionBatches
 from keras_spatial.datasets.words import unknown_words
 from keras_spatial.models.base import HEAD_PREFIX
 from keras_spatial.models.question_answering import WORDS_LAYER, QuestionModel
-from keras_spatial.recipes.muon import FullMuon
 from keras_spatial.recipes.progress import console
 from keras_spatial.recipes.recipe import Plan, Run, warmup_cosine
 from keras_spatial.recipes.scores import likeliest
 from keras_spatial.recipes.splitting import hold_out
+from keras_spatial.training.optimizers import FullMuon
 
 FINE_TUNING_STEPS = 1000
 _LEARNING_RATE = 2e-3

@@ -17,11 +17,11 @@ from keras_spatial import plots, zoo
 from keras_spatial.common import check_count
 from keras_spatial.export.signature import name_outputs
 from keras_spatial.files import remove_unfinished, staged_file
-from keras_spatial.ops.devices import Devices, all_devices
 from keras_spatial.recipes.checkpoint import Checkpoint
 from keras_spatial.recipes.progress import ProgressBar, console
 from keras_spatial.recipes.recipe import Plan, Run, find_recipe
 from keras_spatial.recipes.validation import OnOneDevice
+from keras_spatial.training.devices import Devices, all_devices
 from keras_spatial.zoo.record import CARD_FILE, RECORD_FILE, WEIGHTS_FILE
 from keras_spatial.zoo.saving import rebuilt
 

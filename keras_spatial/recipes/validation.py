@@ -5,8 +5,8 @@ from contextlib import contextmanager
 
 import keras
 
-from keras_spatial.ops.devices import one_device
 from keras_spatial.recipes.recipe import Plan
+from keras_spatial.training.devices import one_device
 from keras_spatial.zoo.saving import rebuilt
 
 

@@ -8,8 +8,8 @@ from typing import Any
 import keras
 
 from keras_spatial.files import PathLike
+from keras_spatial.internals import built_blank
 from keras_spatial.models.base import HEAD_PREFIX, SpatialModel, pop_labels
-from keras_spatial.ops.blank import built_blank
 from keras_spatial.zoo.catalogue import locate
 from keras_spatial.zoo.record import RECORD_FILE, WEIGHTS_FILE, Record, checksum, read_record
 

@@ -16,7 +16,7 @@ from keras_spatial.recipes.classification import (
     name_classes,
     shifted,
 )
-from keras_spatial.recipes.muon import KernelMuon
+from keras_spatial.training.optimizers import KernelMuon
 from keras_spatial.zoo.cgc_resnet_cifar10.drawings import drawings
 
 STEPS = 3000  # twelve epochs

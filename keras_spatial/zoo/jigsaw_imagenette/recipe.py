@@ -11,9 +11,9 @@ from keras_spatial import datasets, plots, zoo
 from keras_spatial.datasets.public import IMAGENETTE
 from keras_spatial.models.jigsaw.pretrainer import JigsawPretrainer
 from keras_spatial.recipes import Plan, Query, Recipe, Report, Run, warmup_cosine
-from keras_spatial.recipes.muon import KernelMuon
 from keras_spatial.recipes.progress import ProgressBar, track
 from keras_spatial.recipes.splitting import split_rows
+from keras_spatial.training.optimizers import KernelMuon
 
 STEPS, BATCH_SIZE, LEARNING_RATE = 6000, 64, 4e-3
 OWN_STEPS, OWN_BATCH_SIZE, OWN_LEARNING_RATE = 2000, 32, 2e-3

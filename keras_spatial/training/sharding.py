@@ -7,7 +7,7 @@ import keras
 import numpy as np
 
 from keras_spatial.datasets.reader import Reader
-from keras_spatial.ops.devices import Devices, devices_of, own_rows
+from keras_spatial.training.devices import Devices, devices_of, own_rows
 
 
 def sharded(data: Any, model: keras.Model) -> Any:

@@ -16,7 +16,7 @@ from typing import Any
 import keras
 import numpy as np
 
-from keras_spatial.ops.replicas import strategy_of, sum_over_replicas
+from keras_spatial.ops.replicas import sum_over_replicas
 
 _BACKEND = keras.backend.backend()
 
@@ -50,8 +50,8 @@ class Devices:
         if not self.engine:
             return batch
         # TensorFlow takes the whole batch, and drops the other processes' rows itself.
-        place = (1, 0) if _BACKEND == "tensorflow" else (self.processes, self.process)
-        return keras.tree.map_structure(lambda x: own_rows(x, self.count, *place), batch)
+        part = (1, 0) if _BACKEND == "tensorflow" else (self.processes, self.process)
+        return keras.tree.map_structure(lambda x: own_rows(x, self.count, *part), batch)
 
     def agree_on(self, number: int) -> bool:
         """Whether every process has the same number. Each must ask, and each gets one answer."""
@@ -81,6 +81,12 @@ def devices_of(model: keras.Model) -> Devices:
             engine, engine.num_model_replicas, engine.num_processes, engine.data_shard_id
         )
     return Devices(engine, engine.num_model_replicas // engine.num_processes)
+
+
+def strategy_of(model: keras.Model) -> Any:
+    """Return the `tf.distribute` strategy that spreads a model over several devices, if any."""
+    strategy = getattr(model, "distribute_strategy", None)
+    return strategy if strategy and strategy.num_replicas_in_sync > 1 else None
 
 
 def own_rows(x: np.ndarray, devices: int, processes: int = 1, process: int = 0) -> np.ndarray:

@@ -4,15 +4,16 @@ import keras
 from keras import ops
 
 from keras_spatial.common import Tensor, serializable
+from keras_spatial.internals import HookedMuon
 
 
 @serializable
-class KernelMuon(keras.optimizers.Muon):
+class KernelMuon(HookedMuon):
     """Keras's Muon takes only matrices. This one takes convolutions' kernels, as taps and inputs by
     outputs, and leaves all else to AdamW."""
 
-    def _should_use_adamw(self, variable: keras.Variable) -> bool:
-        return len(variable.shape) < 3
+    def takes(self, variable: keras.Variable) -> bool:
+        return len(variable.shape) >= 3
 
     def zeropower_via_newtonschulz5(self, x: Tensor, steps: int) -> Tensor:
         matrix = super().zeropower_via_newtonschulz5(ops.reshape(x, (-1, x.shape[-1])), steps)
@@ -26,5 +27,5 @@ class KernelMuon(keras.optimizers.Muon):
 class FullMuon(KernelMuon):
     """Takes both the kernels and the matrices that are not in `exclude_layers`."""
 
-    def _should_use_adamw(self, variable: keras.Variable) -> bool:
-        return len(variable.shape) < 3 and keras.optimizers.Muon._should_use_adamw(self, variable)
+    def takes(self, variable: keras.Variable) -> bool:
+        return super().takes(variable) or HookedMuon.takes(self, variable)

@@ -1,0 +1,1 @@
+"""What runs a model's steps: devices, processes, optimizers and the training loop."""
