@@ -42,7 +42,7 @@ def no_downloads(monkeypatch, tmp_path_factory):
     monkeypatch.setattr(keras.datasets.mnist, "load_data", lambda: load("mnist.npz"))
     monkeypatch.setattr(keras.datasets.cifar10, "load_data", lambda: load("cifar10_test.npz"))
 
-    def get_file(origin, extract):
+    def get_file(origin, file_hash, extract):
         folder = tmp_path_factory.mktemp("download")
         if origin == BABI.url:
             unpacked("babi", folder).rename(folder / BABI.folder)

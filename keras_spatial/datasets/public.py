@@ -68,28 +68,34 @@ class PublicFolder:
 
     name: str
     url: str
+    sha256: str
     folder: str
 
     def find(self) -> Path:
-        """Return the local copy, or else the download."""
+        """Return the local copy, or else the download. A damaged one is fetched again."""
         if copy := _local_copy(self.name):
             return copy
         try:
-            return Path(keras.utils.get_file(origin=self.url, extract=True), self.folder)
+            unpacked = keras.utils.get_file(origin=self.url, file_hash=self.sha256, extract=True)
         except Exception as error:  # Keras raises the bare class
             raise OSError(
-                f"{self.name} could not be downloaded ({error}). Unpack {self.url}, name its "
-                f"folder '{self.name}', and set {DATA_VARIABLE} to the folder above that."
+                f"{self.url} could not be downloaded ({error}). Try again, or unpack a copy, name "
+                f"its folder '{self.name}', and set {DATA_VARIABLE} to the folder above that."
             ) from error
+        return Path(unpacked, self.folder)
 
 
 IMAGENETTE = PublicFolder(
     "imagenette",
     "https://s3.amazonaws.com/fast-ai-imageclas/imagenette2-160.tgz",
+    "64d0c4859f35a461889e0147755a999a48b49bf38a7e0f9bd27003f10db02fe5",
     "imagenette2-160",
 )
 BABI = PublicFolder(
-    "babi", "https://s3.amazonaws.com/text-datasets/babi_tasks_1-20_v1-2.tar.gz", "tasks_1-20_v1-2"
+    "babi",
+    "https://s3.amazonaws.com/text-datasets/babi_tasks_1-20_v1-2.tar.gz",
+    "84f5296ab9a1ad0dc9464e08c491d65cd08830fca3acae9ab86f75e0fb81573c",
+    "tasks_1-20_v1-2",
 )
 
 
