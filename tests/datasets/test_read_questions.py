@@ -3,6 +3,7 @@
 import json
 
 import numpy as np
+import openpyxl
 import pytest
 from helpers import unpacked
 from PIL import Image
@@ -105,8 +106,8 @@ def test_json_lines(table):
         (CLEAN + "a.png,Why?,\n", "line 5 has no answer"),
         (CLEAN + "a.png,?,no\n", "line 5: expected 1 to 200 words"),
         (CLEAN + 'a.png,"Why?,no\n', "line 5 is not CSV"),
-        (CLEAN + "c.png,Why?,no\n", "line 5: there is no picture 'c.png'"),
-        (CLEAN + "table.csv,Why?,no\n", "table.csv cannot be read as a picture"),
+        (CLEAN + "c.png,Why?,no\n", "line 5: there is no image 'c.png'"),
+        (CLEAN + "table.csv,Why?,no\n", "table.csv cannot be read as an image"),
         (CLEAN.replace("answer", "answer,Answer"), "'answer' twice"),
         (CLEAN.encode("utf-16"), "not UTF-8"),
     ],
@@ -181,3 +182,36 @@ def test_bad_stories_name_the_line(tmp_path, text, message):
     (tmp_path / "story.txt").write_text(text)
     with pytest.raises(ValueError, match=message):
         ks.datasets.read_babi(tmp_path / "story.txt")
+
+
+def test_an_excel_workbook(table, tmp_path):
+    book = openpyxl.Workbook()
+    book.active.append(["Read me"])
+    sheet = book.create_sheet("Questions")
+    for row in [["My survey"], [], ["Image", "Question", "Answer"], ["a.png", "How many?", 3], []]:
+        sheet.append(row)
+    sheet.append(["sub/b.png", "Is it red?", "Yes"])
+    sheet.append(["a.png", "How wide?", 2.5])
+    book.save(tmp_path / "table.xlsx")
+    assert contents(ks.datasets.read_vqa(tmp_path / "table.xlsx", 8)) == EXPECTED
+    book.copy_worksheet(sheet)
+    book.save(tmp_path / "table.xlsx")
+    with pytest.raises(ValueError, match="just one sheet"):
+        ks.datasets.read_vqa(tmp_path / "table.xlsx")
+    with pytest.raises(ValueError, match=r"table\.xlsx is not an Excel workbook"):
+        table(CLEAN, "table.xlsx")
+
+
+def test_nan_is_a_missing_answer(table):
+    rows = [{"image": "a.png", "question": "Why?", "answer": x} for x in ("no", float("nan"))]
+    with pytest.raises(ValueError, match="line 2 has no answer"):
+        table("\n".join(map(json.dumps, rows)), "table.jsonl")
+
+
+def test_a_split_column_keeps_test_rows_out_of_training(table):
+    rows = ["How many?,3,Train", "Why?,no,train", "why,no,valid", "How wide?,,test"]
+    text = "image,question,answer,split\n" + "".join(f"a.png,{row}\n" for row in rows)
+    with pytest.warns(UserWarning, match=r"left out of training \(1\): 2"):
+        assert contents(table(text)) == EXPECTED[:1]
+    assert contents(table(text, split="val")) == [("a.png", "why", "no")]
+    assert table(text, split="test").labels == []
