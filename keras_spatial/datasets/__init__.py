@@ -1,10 +1,10 @@
 """Seeded generators of the papers' data sets, and readers of users' own files."""
 
 from keras_spatial.datasets.babi import read_babi
-from keras_spatial.datasets.boxes.coco import write_coco
 from keras_spatial.datasets.boxes.keras_cv_boxes import from_keras_cv, to_keras_cv
 from keras_spatial.datasets.boxes.reading import read_boxes
 from keras_spatial.datasets.boxes.scores import score_detections
+from keras_spatial.datasets.boxes.writing import write_coco
 from keras_spatial.datasets.clevr import read_clevr
 from keras_spatial.datasets.image_folders import read_images
 from keras_spatial.datasets.images import read_image

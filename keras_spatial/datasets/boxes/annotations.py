@@ -1,12 +1,15 @@
 """What each format's reader produces, and the values that they all parse."""
 
 import math
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from keras_spatial.datasets.class_names import normalised
+
+NO_AREA = "Points, lines and tags, which have no box, left out"
 
 
 class Box(NamedTuple):
@@ -62,6 +65,16 @@ def to_box(name: str, corners: Sequence[float], attributes: Mapping[str, Any], w
     )
     (rotation,) = to_numbers([attributes.get("rotation") or 0], f"{where}: rotations")
     return Box(name, tuple(corners), is_crowd, is_difficult, rotation)
+
+
+@contextmanager
+def layout_errors(file: Path, format: str) -> Iterator[None]:
+    """Name the file whose JSON lacks a key, or has a value of another type."""
+    try:
+        yield
+    except (KeyError, TypeError, AttributeError) as error:
+        problem = f"{error} is missing" if isinstance(error, KeyError) else error
+        raise ValueError(f"{file} is not in {format}'s layout: {problem}.") from None
 
 
 def around(points: Sequence[float]) -> tuple[float, ...]:

@@ -1,25 +1,19 @@
 """COCO: JSON files of images, categories and annotations."""
 
-import json
 import re
-from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
-
-import numpy as np
 
 from keras_spatial.datasets.boxes.annotations import (
     Annotated,
     Collection,
+    layout_errors,
     to_box,
     to_class_name,
     to_numbers,
 )
-from keras_spatial.datasets.boxes.scores import coco_annotations
 from keras_spatial.datasets.folder import Folder
-from keras_spatial.datasets.images import open_picture
 from keras_spatial.datasets.text_files import read_json
-from keras_spatial.files import PathLike, staged_file
 
 _OTHER_TASK = re.compile(r"^(captions|person_keypoints|panoptic|stuff|labels|image_info)_")
 
@@ -36,7 +30,7 @@ def read_coco(folder: Folder) -> Collection:
         content = read_json(file)
         if not isinstance(content, dict) or not {"images", "annotations"} <= set(content):
             continue
-        try:
+        with layout_errors(file, "COCO"):
             entries = content["annotations"]
             if entries and len(files) > 1 and not any("bbox" in entry for entry in entries):
                 folder.notes.add("COCO files with no boxes, passed over", [file])
@@ -46,15 +40,19 @@ def read_coco(folder: Folder) -> Collection:
                 key: to_class_name(name, f"{file}, category {key}") for key, name in names.items()
             }
             images += _images(folder, file, content, names)
-        except (KeyError, TypeError, AttributeError) as error:
-            problem = f"{error} is missing" if isinstance(error, KeyError) else error
-            raise ValueError(f"{file} is not in COCO's layout: {problem}.") from None
-        # Roboflow lists the name of the whole project as a category, and as the others' parent.
-        parents = {str(x.get("supercategory")) for x in content["categories"]}
-        roots = {x["name"] for x in content["categories"] if x.get("supercategory") == "none"}
-        labels.update(set(names.values()) - (parents & roots))
+            labels.update(names[_key(x["id"])] for x in real_categories(content))
     # Ids often differ between a data set's files, so only the names count.
     return Collection(images, sorted(labels))
+
+
+def real_categories(content: dict[str, Any]) -> list[dict[str, Any]]:
+    """Roboflow lists the name of the whole project as a category, and as the others' parent."""
+    parents = {str(x.get("supercategory")) for x in content["categories"]}
+    return [
+        category
+        for category in content["categories"]
+        if category.get("supercategory") != "none" or category["name"] not in parents
+    ]
 
 
 def _key(identifier: Any) -> str:
@@ -101,32 +99,3 @@ def _images(
         box = to_box(name, (x, y, x + width, y + height), attributes, where)
         images[_key(annotation["image_id"])].boxes.append(box)
     return list(images.values())
-
-
-def write_coco(
-    path: PathLike,
-    files: Sequence[PathLike],
-    predictions: Mapping[str, np.ndarray],
-    labels: Sequence[str],
-) -> None:
-    """Write what `predict(files)` returned as COCO JSON. Each annotation has its `score`."""
-    if len(files) != len(predictions["labels"]):
-        raise ValueError(
-            f"{len(files)} files do not match {len(predictions['labels'])} predictions."
-        )
-    if predictions["labels"].max(initial=-1) >= len(labels):
-        raise ValueError(f"The predictions have more classes than `labels`. Received: {labels}")
-    sizes = [open_picture(file, needed_side=1)[1] for file in files]
-    content = {
-        "info": {"description": "Model-labelled"},
-        "images": [
-            {"id": index, "file_name": Path(file).as_posix(), "width": size[0], "height": size[1]}
-            for index, (file, size) in enumerate(zip(files, sizes, strict=True), 1)
-        ],
-        "categories": [{"id": index, "name": name} for index, name in enumerate(labels, 1)],
-        "annotations": coco_annotations(
-            *(predictions[x] for x in ("boxes", "labels", "confidence"))
-        ),
-    }
-    with staged_file(path) as staged:
-        staged.write_text(json.dumps(content), encoding="utf-8")
