@@ -41,7 +41,7 @@ class Folder:
         suffix = next(filter(last.endswith, SUFFIXES), "")
         if not (by_part := self._index.get(last.removesuffix(suffix))):
             return None
-        context = [*map(key, (*self.folders(source), *hints))]
+        context = [key(part) for part in (*self.folders(source), *hints) if part]
         found = by_part[""]
         for parts in ([*stated, last], context):
             for sharing in sorted((by_part[part] for part in parts if part in by_part), key=len):
@@ -53,7 +53,8 @@ class Folder:
             return None
         if is_elsewhere and stated[-1] in self._folder_names:
             return None
-        own_name = [] if source.suffix.lower() in (".txt", ".xml") else [source.stem]
+        is_for_one = source.suffix.lower() in (".txt", ".xml") or source.stem == name
+        own_name = [] if is_for_one else [source.stem]
         split = split_word(*self.folders(source), *own_name, *stated[-2:])
         if split and split in self._split_names:
             found = {x for x in found if self._splits[self.folders(x)] in (split, None)}
@@ -74,6 +75,13 @@ class Folder:
             f"{source} names '{name}', and {self.root} has no such image. Add it, or give the "
             "folder that holds both the images and the annotations."
         )
+
+    def image_of(self, source: Path, stated: str, hints: Sequence[str] = ()) -> Path:
+        """Return the image of an annotation that is for one image, and calls it `stated`."""
+        # Files are often renamed after labelling, so the annotation's own name comes first.
+        hints = [*re.split(r"[\\/]+", stated), *hints]
+        found = self.find_image(source.stem, source, hints)
+        return found or self.need_image(stated.strip() or source.stem, source, hints)
 
     @functools.cached_property
     def derived(self) -> dict[Names, set[str]]:

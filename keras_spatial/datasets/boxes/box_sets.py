@@ -6,8 +6,11 @@ from pathlib import Path
 
 from keras_spatial.common import check_choice
 from keras_spatial.datasets.boxes.annotations import Annotated, Collection
+from keras_spatial.datasets.boxes.box_tables import read_csv
 from keras_spatial.datasets.boxes.checking import Example, check_all
 from keras_spatial.datasets.boxes.coco import read_coco
+from keras_spatial.datasets.boxes.cvat import read_cvat
+from keras_spatial.datasets.boxes.labelme import read_labelme
 from keras_spatial.datasets.boxes.voc import read_voc
 from keras_spatial.datasets.boxes.yolo import has_label_files, read_yolo
 from keras_spatial.datasets.boxes.yolo_settings import SETTINGS_SUFFIXES
@@ -20,8 +23,15 @@ from keras_spatial.datasets.split_lists import listed_splits
 from keras_spatial.datasets.splits import Splits, grouped, locate
 from keras_spatial.files import PathLike
 
-_FORMATS = {"voc": read_voc, "coco": read_coco, "yolo": read_yolo}
-_FILE_SUFFIXES = (".json", *SETTINGS_SUFFIXES)
+_FORMATS = {
+    "voc": read_voc,
+    "coco": read_coco,
+    "yolo": read_yolo,
+    "labelme": read_labelme,
+    "cvat": read_cvat,
+    "csv": read_csv,
+}
+_FILE_SUFFIXES = (".json", ".xml", ".csv", *SETTINGS_SUFFIXES)
 _VOC_MASKS = {"segmentationclass", "segmentationobject"}
 
 
@@ -95,9 +105,12 @@ def _open_folder(path: Path, notes: Notes) -> Folder:
 
 
 def _read_format(folder: Folder, format: str | None) -> Collection:
-    usual = ["voc", "coco", *["yolo"] * has_label_files(folder)]
-    # YOLO comes again, since its settings may lead to files elsewhere.
-    for names in [[check_choice("format", format, _FORMATS)]] if format else [usual, ["yolo"]]:
+    rounds = [
+        ["voc", "coco", *["yolo"] * has_label_files(folder)],
+        ["labelme", "cvat", "csv"],  # which often lie beside their conversion to one of those
+        ["yolo"],  # whose settings may lead to files elsewhere
+    ]
+    for names in [[check_choice("format", format, _FORMATS)]] if format else rounds:
         found = {name: read for name in names if (read := _FORMATS[name](folder)).images}
         if len(found) > 1:
             sources = ", ".join(f"{name} ({read.images[0].source})" for name, read in found.items())
@@ -109,8 +122,9 @@ def _read_format(folder: Folder, format: str | None) -> Collection:
             return next(iter(found.values()))
     raise ValueError(
         f"{folder.root} has {len(folder.images)} images and no annotations for them. "
-        "Expected Pascal VOC or YOLO (an .xml or a .txt with each image's name), or a COCO "
-        ".json with `images`, `annotations` and `categories`."
+        "Expected a file for each image (Pascal VOC's .xml, YOLO's .txt or labelme's .json), or "
+        "one for all (COCO's .json, CVAT's .xml, or a .csv with the columns filename, class, "
+        "xmin, ymin, xmax and ymax)."
     )
 
 
@@ -130,7 +144,7 @@ def _each_once(images: list[Annotated]) -> dict[Path, Annotated]:
 def _splits_by_path(images: list[Annotated], root: Path) -> dict[str, set[Path]]:
     """The annotation's path comes first: val.json may list images in a folder "train"."""
     start = len(root.parts)
-    sources = [(*item.source.parts[start:-1], *item.group) for item in images]
+    sources = [(*item.source.parts[start:-1], *filter(None, item.group)) for item in images]
     folders = [item.image.parts[start:-1] for item in images]
     labelled = (x for x, item in zip(sources, images, strict=True) if item.source != item.image)
     by_source, by_folder = (

@@ -29,14 +29,14 @@ def read_boxes(
     format: str | None = None,
     progress: Progress = iter,
 ) -> BoxBatches:
-    """Read Pascal VOC, COCO JSON or YOLO annotations with their images.
+    """Read object detection data: Pascal VOC, COCO, YOLO, labelme, CVAT or a CSV of boxes.
 
     Everything is checked now. What cannot be mended is an error that names the file. What was
     mended or left out is a warning, and stays in `.notes`.
 
     Args:
         path: The folder that holds images and annotations, or the one file that describes them:
-            a COCO JSON, a YOLO YAML or darknet's `obj.data`.
+            COCO's JSON, YOLO's YAML, darknet's `obj.data`, CVAT's XML or a CSV.
         image_size: One number or `(height, width)`, into which each image is fitted. Defaults to
             the smallest size in the images' usual shape at which small boxes stay 16 pixels wide.
         split: `"train"`, `"val"`, `"trainval"`, `"test"` or `"all"`. Defaults to `"train"`, which
@@ -46,7 +46,8 @@ def read_boxes(
         flip: True mirrors half of the images. `"both"` also turns half upside down.
         scale: `(least, most)`, such as `(0.8, 1.25)`: zooms each image and moves it at random.
         seed: Of the order and the augmentation.
-        format: `"voc"`, `"coco"` or `"yolo"`, for a folder that has more than one.
+        format: `"voc"`, `"coco"`, `"yolo"`, `"labelme"`, `"cvat"` or `"csv"`, for a folder that
+            has more than one.
         progress: Wraps the loop over the files, as `rich.progress.track` or `tqdm` would.
 
     Returns:

@@ -23,16 +23,9 @@ def read_voc(folder: Folder) -> Collection:
 
 
 def _image(folder: Folder, file: Path, root: ElementTree.Element) -> Annotated:
-    # Files are often renamed after labelling, so the XML's own name comes before `filename`.
-    stated = root.findtext("filename", "").strip()
-    hints = [stated, root.findtext("folder", "")]
-    image = folder.find_image(file.stem, file, hints)
+    image = folder.image_of(file, root.findtext("filename", ""), [root.findtext("folder", "")])
     size = [root.findtext(f"size/{side}", "").strip() or 0 for side in ("width", "height")]
-    annotated = Annotated(
-        image or folder.need_image(stated or file.stem, file, hints),
-        file,
-        recorded_size=to_numbers(size, f"{file}: the width and height"),
-    )
+    annotated = Annotated(image, file, [], to_numbers(size, f"{file}: the width and height"))
     for number, item in enumerate(root.findall("object"), 1):  # not the parts within an object
         where = f"{file}, object {number}"
         name = to_class_name(item.findtext("name"), where)
