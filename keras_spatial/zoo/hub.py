@@ -21,7 +21,7 @@ def download(address: str, with_weights: bool) -> Path:
     def fetch(file: str, revision: str | None) -> Path:
         try:
             return Path(hub.hf_hub_download(match[1], file, revision=revision))
-        except (OSError, hub.errors.EntryNotFoundError) as error:
+        except Exception as error:  # its HTTP client's errors share no narrower class
             raise OSError(
                 f"{file} could not be fetched from {address}, which must hold a folder from "
                 f"`zoo.save`. {error}"

@@ -4,6 +4,7 @@ import hashlib
 import http.server
 import json
 import threading
+import time
 
 import huggingface_hub
 import keras
@@ -156,3 +157,9 @@ def test_a_backbone_of_keras_layers_operations_and_registered_classes_is_accepte
     ks.zoo.save(model, hub.folder)
     images = np.full((1, 8, 8, 3), 99, "float32")
     assert_close(ks.zoo.load(ADDRESS)(images), model(images), 1e-6)
+
+
+def test_a_dropped_connection_gets_one_message(hub, shell, monkeypatch):
+    monkeypatch.setattr(Repository, "do_GET", Repository.do_HEAD)  # promises bytes, and sends none
+    monkeypatch.setattr(time, "sleep", lambda _: None)
+    assert "record.json could not be fetched" in shell("info", ADDRESS, fails=True)
