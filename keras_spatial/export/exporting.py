@@ -14,11 +14,15 @@ from keras_spatial.export.signature import (
     pack_inputs,
     word_lists,
 )
-from keras_spatial.files import PathLike, staged_file, staged_folder
+from keras_spatial.files import PathLike, as_file, claimed, staged_folder
 
 _BATCH_SIZES = (1, 3)
 _FREE_SIZES = (64, 96)  # for axes of unknown length: two, so that one fixed by mistake shows
 _TOLERANCE = 2e-3  # of the largest expected value
+_SAVED_MODEL_FILES = (
+    *("saved_model.pb", "fingerprint.pb", "variables/variables.index"),
+    *("variables/variables.data-*", "assets.extra/labels.json", "assets.extra/vocabulary.json"),
+)
 
 
 class ExportError(RuntimeError):
@@ -37,12 +41,15 @@ def to_onnx(model: keras.Model, path: PathLike, *, sample: Any = None) -> Path:
         path: The file to write.
         sample: Inputs to compare on, as `predict` takes them. Defaults to random ones.
     """
-    with staged_file(path) as staged:
-        _export(model, "onnx", staged, sample)
-    if "vocabulary" in (lists := word_lists(model)):
-        for name, text in lists.items():
-            with staged_file(Path(path).with_suffix(f".{name}.json")) as staged:
-                staged.write_text(text, encoding="utf-8")
+    file, lists = as_file(path), word_lists(model)
+    beside = {name: file.with_suffix(f".{name}.json") for name in ("labels", "vocabulary")}
+    # An earlier export's lists are those that it also holds itself.
+    earlier = [x for x in beside.values() if x.is_file() and file.is_file()]
+    earlier = [x for x in earlier if beside["vocabulary"] in earlier and _holds(file, x)]
+    with staged_folder(file.parent, [file, *earlier]) as staged:
+        _export(model, "onnx", staged / file.name, sample)
+        for name, text in lists.items() if "vocabulary" in lists else ():
+            (staged / beside[name].name).write_text(text, encoding="utf-8")
     return Path(path)
 
 
@@ -52,9 +59,16 @@ def to_saved_model(model: keras.Model, path: PathLike, *, sample: Any = None) ->
     A `vocabulary.json` lies beside them if the model reads words. The `serving_default` signature
     has the names that `to_onnx` gives. The arguments and the check are those of `to_onnx` too.
     """
-    with staged_folder(path, marker="saved_model.pb") as staged:
-        _export(model, "saved_model", staged, sample)
+    with claimed(path) as folder:
+        patterns = _SAVED_MODEL_FILES if (folder / "saved_model.pb").exists() else ()
+        earlier = [file for pattern in patterns for file in folder.glob(pattern)]
+        with staged_folder(folder, earlier, first="saved_model.pb") as staged:
+            _export(model, "saved_model", staged, sample)
     return Path(path)
+
+
+def _holds(file: Path, part: Path) -> bool:
+    return part.read_bytes() in file.read_bytes()
 
 
 def _export(model: keras.Model, kind: str, path: Path, sample: Any) -> None:

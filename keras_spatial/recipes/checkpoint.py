@@ -1,26 +1,29 @@
 """A checkpoint in one file, so that an interruption at any moment leaves a whole one."""
 
 import json
+import zipfile
 from pathlib import Path
 from typing import Any
 
-import h5py
 import keras
+import numpy as np
 
 from keras_spatial.files import staged_file
+
+CHECKPOINT_FILE = "checkpoint.npz"
 
 
 class Checkpoint(keras.callbacks.Callback):
     """After each epoch, stores the weights, the optimizer's state and the logs so far.
 
     Args:
-        path: A file name that ends in `.weights.h5`.
+        folder: Where to write.
         settings: JSON values that define the run. A checkpoint of other settings is refused.
     """
 
-    def __init__(self, path: Path, settings: dict[str, Any]) -> None:
+    def __init__(self, folder: Path, settings: dict[str, Any]) -> None:
         super().__init__()
-        self.path = path
+        self.path = folder / CHECKPOINT_FILE
         self.settings = json.loads(json.dumps(settings))  # as they will be read back
         self.history: list[dict[str, float]] = []
 
@@ -29,35 +32,42 @@ class Checkpoint(keras.callbacks.Callback):
         if not self.path.exists():
             return 0
         try:
-            with h5py.File(self.path) as file:
-                stored = json.loads(file.attrs["run"])
-        except (OSError, KeyError) as error:
+            with np.load(self.path) as file:
+                text, *values = file.values()
+        except (EOFError, ValueError, zipfile.BadZipFile) as error:
             raise ValueError(f"{self.path} is damaged. Delete it to start again.") from error
-        if not stored["history"]:
+        settings, self.history = json.loads(text.item())
+        if not self.history:
             return 0
-        if stored["settings"] != self.settings:
+        if changes := [name for name, now in self.settings.items() if settings.get(name) != now]:
+            what = "; ".join(
+                f"{name} was {settings.get(name)!s:.200}, and is {self.settings[name]!s:.200}"
+                for name in changes
+            )
             raise ValueError(
-                f"{self.path.parent} holds an unfinished run with other settings: "
-                f"{stored['settings']}. Repeat those to resume it, or choose another folder."
+                f"{self.path.parent} holds an unfinished run with other settings: {what}. Undo "
+                "that to resume it, or choose another folder."
             )
         model.optimizer.build(model.trainable_variables)
-        model.load_weights(self.path)
-        self.history = stored["history"]
+        for variable, value in zip(_state(model), values, strict=True):
+            variable.assign(value)
         return len(self.history)
 
     def on_train_begin(self, logs: object = None) -> None:
-        # An empty one marks the folder as this run's, before a callback puts a picture there.
+        # An empty one marks the folder as this run's, before a callback puts an image there.
         if not self.history:
-            self._write()
+            self._write([])
 
     def on_epoch_end(self, epoch: int, logs: dict[str, float] | None = None) -> None:
         scores = {name: float(value) for name, value in (logs or {}).items()}
         self.history.append({"step": (epoch + 1) * self.params["steps"], **scores})
-        self._write()
+        self._write([variable.numpy() for variable in _state(self.model)])
 
-    def _write(self) -> None:
+    def _write(self, values: list[np.ndarray]) -> None:
         with staged_file(self.path) as staged:
-            if self.history:
-                self.model.save_weights(staged)
-            with h5py.File(staged, "a") as file:
-                file.attrs["run"] = json.dumps({"settings": self.settings, "history": self.history})
+            np.savez(staged, json.dumps([self.settings, self.history]), *values)
+
+
+def _state(model: keras.Model) -> list[keras.Variable]:
+    """With the seeds of the layers that draw noise."""
+    return [*model.variables, *model.optimizer.variables]

@@ -16,17 +16,15 @@ import numpy as np
 from keras_spatial import plots, zoo
 from keras_spatial.common import check_count
 from keras_spatial.export.signature import name_outputs
-from keras_spatial.files import remove_unfinished, staged_file
-from keras_spatial.recipes.checkpoint import Checkpoint
+from keras_spatial.files import claimed, staged_file
+from keras_spatial.recipes.checkpoint import CHECKPOINT_FILE, Checkpoint
 from keras_spatial.recipes.progress import ProgressBar, console
 from keras_spatial.recipes.recipe import Plan, Run, find_recipe
 from keras_spatial.recipes.validation import OnOneDevice
 from keras_spatial.training.devices import Devices, all_devices
-from keras_spatial.zoo.record import CARD_FILE, RECORD_FILE, WEIGHTS_FILE
-from keras_spatial.zoo.saving import rebuilt
+from keras_spatial.zoo.saving import rebuilt, write
 
 GOLDEN_FILE = "golden.npz"
-CHECKPOINT_FILE = "checkpoint.weights.h5"
 _CHECKPOINT_STEPS = 500
 _ONE_DEVICE = Devices()
 
@@ -51,7 +49,8 @@ def train(run: Run, callbacks: Sequence[keras.callbacks.Callback] = ()) -> zoo.R
             plan = recipe.plan(run)
         data = run.data and str(run.data.resolve())
         settings = {**vars(run), "data": data, "steps": plan.steps, "out": None}
-        checkpoint = Checkpoint(out / CHECKPOINT_FILE, settings)
+        settings["labels"] = plan.model.labels
+        checkpoint = Checkpoint(out, settings)
         fit(plan, run.seed, checkpoint, callbacks, devices)
         # The scores must be those of what `zoo.load` will give: float32, and on one device.
         model = rebuilt(plan.model) if run.mixed_precision or devices.engine else plan.model
@@ -72,11 +71,8 @@ def _write_results(
     else:
         metrics = {name: value for name, value in history[-1].items() if name.startswith("val_")}
     _write_history(history, run.out)
-    if not (run.out / RECORD_FILE).exists():  # a save that was killed may have got this far
-        for name in (CARD_FILE, WEIGHTS_FILE):
-            (run.out / name).unlink(missing_ok=True)
     task = source.task if is_usual else f"Trained on {plan.data.name}"
-    return zoo.save(model, run.out, task=task, metrics=metrics, data=plan.data)
+    return write(model, run.out, task=task, metrics=metrics, data=plan.data)
 
 
 @contextmanager
@@ -147,11 +143,12 @@ class _StopOnNaN(keras.callbacks.Callback):
 @contextmanager
 def _output_folder(out: Path, is_first: bool) -> Iterator[Path]:
     """Even reading a weight needs every process, so all write, and the first one's files stay."""
-    _check_unused(out)
     if is_first:
-        remove_unfinished(out)
-        yield out
+        with claimed(out) as folder:
+            _check_unused(out)
+            yield folder
     else:
+        _check_unused(out)
         with tempfile.TemporaryDirectory() as scratch:
             if (out / CHECKPOINT_FILE).exists():
                 shutil.copy(out / CHECKPOINT_FILE, scratch)

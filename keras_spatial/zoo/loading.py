@@ -7,7 +7,7 @@ from typing import Any
 
 import keras
 
-from keras_spatial.files import PathLike
+from keras_spatial.files import PathLike, unfinished
 from keras_spatial.internals import built_blank
 from keras_spatial.models.base import HEAD_PREFIX, SpatialModel, pop_labels
 from keras_spatial.zoo.catalogue import locate
@@ -49,15 +49,20 @@ def load(name: PathLike, pretrained: bool = True, **builder_overrides: Any) -> S
     return model
 
 
-def _load_stored(folder: Path, record: Record) -> SpatialModel:
-    weights = folder / WEIGHTS_FILE
-    if not weights.is_file():
+def _checked_weights(folder: Path, record: Record) -> Path:
+    for weights in (parent / WEIGHTS_FILE for parent in (folder, *unfinished(folder))):
+        if weights.is_file() and checksum(weights) == record.sha256:
+            return weights
+    if not (weights := folder / WEIGHTS_FILE).is_file():
         raise FileNotFoundError(f"{weights} is missing. Copy the whole folder, or save it again.")
-    if checksum(weights) != record.sha256:
-        raise ValueError(
-            f"{weights} is damaged: its SHA-256 is not the one in {RECORD_FILE}. "
-            "Copy, save or install it again."
-        )
+    raise ValueError(
+        f"{weights} is damaged: its SHA-256 is not the one in {RECORD_FILE}. "
+        "Copy, save or install it again."
+    )
+
+
+def _load_stored(folder: Path, record: Record) -> SpatialModel:
+    weights = _checked_weights(folder, record)
     try:
         # Another library's backbone may need real values while it builds.
         is_own = not any(isinstance(value, dict) for value in record.arguments.values())

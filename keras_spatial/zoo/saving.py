@@ -1,11 +1,15 @@
 """Writing a model as a folder that `load` opens."""
 
 import json
+import warnings
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
-from keras_spatial.files import PathLike, staged_folder
+import numpy as np
+
+from keras_spatial.files import PathLike, claimed, staged_folder
 from keras_spatial.models.base import Blueprint, SpatialModel, pop_labels
 from keras_spatial.zoo.allowed import check_arguments
 from keras_spatial.zoo.card import card
@@ -17,7 +21,10 @@ from keras_spatial.zoo.record import (
     DataCredit,
     Record,
     checksum,
+    read_record,
 )
+
+_BYTES_PER_WEIGHT = 20_000  # more than HDF5 takes for its names and groups
 
 
 def save(
@@ -47,6 +54,21 @@ def save(
             "`zoo.save` takes a model from `zoo.load` or `keras_spatial.models`. Save any other "
             f"with `model.save('name.keras')`. Received: {type(model).__name__}"
         )
+    with claimed(folder) as target:
+        scores, credit = dict(metrics or {}), data or DataCredit()
+        return write(model, target, labels, task=task, metrics=scores, data=credit)
+
+
+def write(
+    model: SpatialModel, folder: Path, labels: Sequence[str] | None = None, **fields: Any
+) -> Record:
+    """Do what `save` does, in a folder that is claimed. `fields` are the record's."""
+    for weight in model.weights:
+        if not np.isfinite(weight.numpy()).all():
+            raise ValueError(
+                f"The weights '{weight.path}' are NaN or infinite, so nothing was saved. Train "
+                "again from an earlier save, at a lower learning rate."
+            )
     blueprint = Blueprint(**model.blueprint.to_json())
     check_arguments(blueprint.arguments)
     if labels is not None:
@@ -55,22 +77,37 @@ def save(
 
     # A twin has no optimizer to store, and proves that the record will build this model again.
     twin = rebuilt(model, blueprint)
-    with staged_folder(folder, marker=RECORD_FILE) as staged:
+    # The record goes first. By its checksum `load` finds the weights, if they never follow.
+    with staged_folder(folder, _earlier_save(folder), first=RECORD_FILE) as staged:
+        # HDF5 crashes on a full disk, so find out before it does.
+        size = sum(weight.numpy().nbytes + _BYTES_PER_WEIGHT for weight in twin.weights)
+        (staged / WEIGHTS_FILE).write_bytes(bytes(size))
         twin.save_weights(staged / WEIGHTS_FILE)
         record = Record(
             format_version=FORMAT_VERSION,
-            name=Path(folder).resolve().name,
-            task=task,
+            name=folder.name,
             **{**blueprint.to_json(), "labels": twin.labels},
             parameters=twin.count_params(),
-            metrics=dict(metrics or {}),
-            data=data or DataCredit(),
+            **fields,
             sha256=checksum(staged / WEIGHTS_FILE),
         )
         text = json.dumps(record.model_dump(), indent=2, ensure_ascii=False)
         (staged / RECORD_FILE).write_text(text + "\n", encoding="utf-8")
         (staged / CARD_FILE).write_text(card(record), encoding="utf-8")
     return record
+
+
+def _earlier_save(folder: Path) -> list[Path]:
+    """Return its files. A card that someone has edited is renamed, and so kept."""
+    try:
+        record = read_record(folder)
+    except (FileNotFoundError, ValueError):
+        return []
+    text = folder / CARD_FILE
+    if text.is_file() and text.read_text("utf-8", "replace") != card(record):
+        kept = text.rename(text.with_suffix(f".{checksum(text)[:8]}.md"))
+        warnings.warn(f"The earlier save's card differs, and is kept as {kept}.", stacklevel=4)
+    return [folder / name for name in (RECORD_FILE, WEIGHTS_FILE, CARD_FILE)]
 
 
 def rebuilt(model: SpatialModel, blueprint: Blueprint | None = None) -> SpatialModel:

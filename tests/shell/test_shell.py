@@ -1,9 +1,11 @@
 import subprocess
 import sys
+import textwrap
 
 import numpy as np
 import pytest
 import renderers
+from helpers import default_backend_only
 from PIL import Image
 
 import keras_spatial as ks
@@ -88,3 +90,35 @@ def test_train_on_own_data_then_use_the_folder(shell, scene, tmp_path):
 def test_a_mistake_gets_a_message_and_leaves_nothing(shell, scene, tmp_path, arguments, message):
     assert message in shell(*arguments, fails=True)
     assert [path.name for path in tmp_path.iterdir()] == ["scene.jpg"]
+
+
+def launch(code, cwd):
+    """Run code where the launcher would run a command."""
+    program = "import os, keras_spatial_launcher as k; k._hide_logs(); " + code
+    return subprocess.run([sys.executable, "-c", program], cwd=cwd, capture_output=True, text=True)
+
+
+def test_a_native_crash_shows_its_cause(tmp_path):
+    logs = "os.write(2, b'Check failed: size > 0\\n')"
+    assert launch(logs, tmp_path).stderr == ""
+    crashed = launch(f"{logs}; os.abort()", tmp_path)
+    assert crashed.returncode and crashed.stderr.startswith("Error: a framework crashed")
+    assert "Check failed: size > 0" in crashed.stderr
+    assert "memory" in launch("os.kill(os.getpid(), 9)", tmp_path).stderr
+
+
+@default_backend_only
+@pytest.mark.parametrize("room", [2000, 20_000])  # too little for a checkpoint, or for the weights
+def test_a_full_disk_gives_one_message(tmp_path, room):
+    np.savez(tmp_path / "a.npz", centre=np.eye(2), pixel=[1, 64])
+    code = f"""
+        import resource, sys, keras_spatial_launcher
+        sys.dont_write_bytecode = True
+        resource.setrlimit(resource.RLIMIT_FSIZE, ({room}, {room}))
+        keras_spatial_launcher.main()
+    """
+    train = ["train", "coordconv_classifier", "--data", "a.npz", "--steps", "1"]
+    command = [sys.executable, "-c", textwrap.dedent(code), *train]
+    run = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True)
+    assert (run.returncode, run.stderr.count("Error: ")) == (1, 1)
+    assert "Traceback" not in run.stderr

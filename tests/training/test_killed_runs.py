@@ -10,6 +10,7 @@ from pathlib import Path
 import keras
 import numpy as np
 import pytest
+from box_files import picture
 from helpers import assert_close, default_backend_only
 
 import keras_spatial as ks
@@ -19,17 +20,17 @@ from keras_spatial.recipes import Run, find_recipe, train, training
 pytestmark = default_backend_only  # test_training resumes on every backend
 NAME = "coordconv_regressor"
 KILLED_IN_THE_SECOND_CHECKPOINT = f"""
-import os, signal, sys, keras
+import os, signal, sys, numpy
 from pathlib import Path
 from keras_spatial.recipes import Run, train, training
 
-def die_halfway(model, path, save=keras.Model.save_weights):
-    save(model, path)
-    if int(model.optimizer.iterations) == 4:
+def die_halfway(path, *arrays, save=numpy.savez):
+    save(path, *arrays)
+    if '"step": 4' in arrays[0]:
         os.truncate(path, path.stat().st_size // 2)
         os.kill(os.getpid(), signal.SIGKILL)
 
-keras.Model.save_weights = die_halfway
+numpy.savez = die_halfway
 training._CHECKPOINT_STEPS = 2
 train(Run("{NAME}", Path("killed"), Path("data.npz"), steps=4))
 """
@@ -54,7 +55,7 @@ def finish(out):
 def test_sigkill_while_a_checkpoint_is_half_written():
     process = subprocess.run([sys.executable, "-c", KILLED_IN_THE_SECOND_CHECKPOINT])
     assert process.returncode == -signal.SIGKILL
-    assert list(Path("killed").glob(".partial-*/checkpoint.weights.h5"))
+    assert list(Path("killed").glob(".partial-*/checkpoint.npz"))
     weights, epochs = finish("killed")
     assert epochs == 1
     assert_close(weights, finish("whole")[0], 1e-6)
@@ -86,3 +87,28 @@ def test_every_state_that_the_folder_passes_through_can_be_resumed(monkeypatch):
     assert epochs == (2, 2, 1, 1, 0, 0, 0, 0, 0, 0)
     for resumed in weights:
         assert_close(resumed, expected, 1e-6)
+
+
+def test_a_second_run_in_the_same_folder_is_refused_from_the_start():
+    def start_another(logs):
+        with pytest.raises(FileExistsError, match="another run is writing there"):
+            train(Run(NAME, Path("run"), Path("data.npz"), steps=2, seed=1))
+
+    intruder = keras.callbacks.LambdaCallback(on_train_begin=start_another)
+    train(Run(NAME, Path("run"), Path("data.npz"), steps=2), [intruder])
+
+
+@pytest.mark.parametrize("change", ["renamed", "added"])
+def test_a_run_does_not_resume_on_other_classes(change):
+    for index, name in enumerate(["ant/0", "ant/1", "cat/0", "cat/1"]):
+        picture(Path(f"data/{name}.png"), (0, 0, 9 + index, 9))
+    ks.zoo.save(ks.models.cgc_resnet(labels=["x", "y"], depth=8, width=1, gated=False), "tiny")
+    run = Run("tiny", Path("run"), Path("data"), steps=4)
+    stop = keras.callbacks.LambdaCallback(on_epoch_end=lambda *_: sys.exit())
+    with pytest.raises(SystemExit):
+        train(run, [stop])
+
+    (shutil.move if change == "renamed" else shutil.copytree)("data/ant", "data/bee")
+
+    with pytest.raises(ValueError, match=r"labels was \['ant', 'cat'\], and is .*'bee'"):
+        train(run)

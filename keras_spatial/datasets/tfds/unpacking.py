@@ -16,7 +16,7 @@ from typing import Any
 from keras_spatial.common import did_you_mean
 from keras_spatial.datasets.tfds.layouts import Arrays, Example, find_layout
 from keras_spatial.extras import import_extra
-from keras_spatial.files import PathLike, staged_folder
+from keras_spatial.files import PathLike, claimed
 
 _LOOKED_AT = 100  # examples, to tell whether a split has targets
 _MARKER = ".unpacked"
@@ -79,10 +79,10 @@ class TFDSSet:
             hashlib.sha256(repr((_VERSION, identity)).encode()).hexdigest()[:16],
             re.sub(r"[^\w.]+", "-", f"{self.info.full_name} {split}").strip("-"),
         ).expanduser()
-        if not (folder / _MARKER).exists():
-            with staged_folder(folder, _MARKER) as staged:
-                self.layout.write(self._examples(split), staged)
-                (staged / _MARKER).touch()
+        with claimed(folder, wait=True):  # each device's process may get here
+            if not (folder / _MARKER).exists():
+                self.layout.write(self._examples(split), folder)
+                (folder / _MARKER).touch()
         return folder / self.layout.entry
 
     def _find(self, name: str, data_dir: PathLike | None) -> Any:
