@@ -4,11 +4,13 @@ from pathlib import Path
 from typing import Any
 
 import keras
+import numpy as np
 
 from keras_spatial import plots
 from keras_spatial.common import check_count
 from keras_spatial.datasets.boxes.batches import BoxBatches
 from keras_spatial.datasets.boxes.scores import score_detections
+from keras_spatial.datasets.boxes.targets import check_boxes, with_labels
 from keras_spatial.files import PathLike
 
 __all__ = ["MeanAveragePrecision", "SampleGrid", "score_detector"]
@@ -71,6 +73,7 @@ def score_detector(model: keras.Model, data: Any) -> dict[str, float]:
     """
     if not isinstance(data, BoxBatches):
         images, targets = data
-        return score_detections(targets, model.predict(images, verbose=0))
-    found = model.predict(data, data.how.batch_size, verbose=0)
+        check_boxes(targets, len(images), len(model.labels), np.shape(images)[1:3])
+        return score_detections(with_labels(targets), model.predict(images, verbose=0))
+    found = model.predict(data, verbose=0)
     return score_detections(data.relabelled(model.labels).targets(), found)

@@ -7,11 +7,13 @@ from pathlib import Path
 
 import numpy as np
 
+from keras_spatial.datasets.class_names import indices_in, normalised
 from keras_spatial.files import PathLike
 from keras_spatial.ops.pixels import BRIGHTEST_UNIT_PIXEL
 
 MAX_BYTES = 8 * 2**30
 """The most that the arrays may take once unpacked."""
+_WIDEST_STANDARDISED = 32  # standard deviations
 
 
 @dataclass(frozen=True)
@@ -36,9 +38,8 @@ class VQAArrays:
 
     def relabelled(self, labels: list[str]) -> "VQAArrays":
         """Return the same data with answers that index `labels`, which must have all of them."""
-        if unknown := [name for name in self.labels if name not in labels]:
-            raise ValueError(f"The model's answers are {labels}. The data also has {unknown}.")
-        new_index = np.array([labels.index(name) for name in self.labels], "int32")
+        index = indices_in(labels, self.labels)
+        new_index = np.array([index[name] for name in self.labels], "int32")
         return VQAArrays(self.image, self.question, new_index[self.answer], labels)
 
 
@@ -100,6 +101,20 @@ def read_npz(path: Path) -> dict[str, np.ndarray]:
         ) from error
 
 
+def check_pixels(images: np.ndarray, name: str) -> None:
+    """Refuse images that are normalised or have more than 8 bits."""
+    if images.dtype == "uint8":
+        return
+    low, high = float(images.min()), float(images.max())
+    # Resizing with a cubic filter overshoots a little, in proportion to the brightest pixel.
+    is_standardised = low < 0 and BRIGHTEST_UNIT_PIXEL < high < _WIDEST_STANDARDISED
+    if is_standardised or low < -high / 3 or high > 255 * BRIGHTEST_UNIT_PIXEL:
+        raise ValueError(
+            f"{name} must be in 0-255 or 0-1, since a model normalises images itself. "
+            f"Received: values from {low:.4g} to {high:.4g}"
+        )
+
+
 def _checked(arrays: dict[str, np.ndarray]) -> VQAArrays:
     if not {"image", "question", "answer"} <= set(arrays):
         raise ValueError(f"expected the arrays image, question and answer. Found: {list(arrays)}")
@@ -111,10 +126,7 @@ def _checked(arrays: dict[str, np.ndarray]) -> VQAArrays:
             raise ValueError(f"`{name}` has values that are NaN or infinite.")
     if image.ndim != 4 or image.shape[-1] != 3:
         raise ValueError(f"`image` must have the shape (N, H, W, 3). Found: {image.shape}")
-    # Resizing with a cubic filter overshoots a little; normalised or 16-bit pixels are far out.
-    white = 1 if image.max() <= BRIGHTEST_UNIT_PIXEL else 255
-    if image.min() < -white / 4 or image.max() > white * 1.5:
-        raise ValueError(f"`image` must be in 0-255. Found: {image.min():g} to {image.max():g}")
+    check_pixels(image, "`image`")
     if question.ndim not in (2, 3) or len(question) != len(image):
         raise ValueError(
             f"`question` must have the shape ({len(image)}, L) or ({len(image)}, Q, L). "
@@ -129,7 +141,7 @@ def _checked(arrays: dict[str, np.ndarray]) -> VQAArrays:
 
 def _indexed(answer: np.ndarray, labels: np.ndarray | None) -> tuple[np.ndarray, list[str]]:
     if answer.dtype.kind in "US":
-        names, index = np.unique(np.char.strip(answer.astype(str)), return_inverse=True)
+        names, index = np.unique(np.vectorize(normalised)(answer.astype(str)), return_inverse=True)
         return index.reshape(answer.shape).astype("int32"), names.tolist()
     if labels is None:
         raise ValueError(

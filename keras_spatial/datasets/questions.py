@@ -78,14 +78,14 @@ class QuestionBatches(Reader):
         seed: Seed,
     ) -> None:
         """`kinds` has a number for each row. Only rows of one kind share a batch."""
+        self._kinds = kinds
+        super().__init__(len(kinds), batch_size, shuffle, seed)
         self.vocabulary, self._tokens = list(texts.index), texts.padded()
         self.question_length = self._tokens.shape[1]
         self._recoding = np.arange(len(self.vocabulary), dtype="int32")
         self.labels = sorted(set(answers))
         index = {label: place for place, label in enumerate(self.labels)}
         self.answers = np.array([index[x] for x in answers], "int32") if answers else None
-        self._kinds = kinds
-        super().__init__(len(kinds), batch_size, shuffle, seed)
 
     def groups(self) -> list[np.ndarray]:
         kinds = self._kinds[self.rows]

@@ -20,10 +20,12 @@ class Reader(keras.utils.PyDataset):
         rows: Those that the batches are made of.
     """
 
-    labels: list[str]
+    is_uniform = True
+    """One batch shows whether a model can take them all."""
 
     def __init__(self, count: int, batch_size: int, shuffle: bool, seed: Seed) -> None:
         super().__init__()
+        self.labels: list[str] = []
         self.rows, self.batch_size = np.arange(count), check_count("batch_size", batch_size)
         self._shuffle, self._epoch = shuffle, -1
         self._seed = int(np.random.default_rng(seed).integers(2**32))
@@ -74,10 +76,16 @@ class Reader(keras.utils.PyDataset):
     def __len__(self) -> int:
         return len(self.batches)
 
+    def sorted_batches(self) -> list[np.ndarray]:
+        return self._cut(self.groups())
+
     def on_epoch_end(self) -> None:
         self._epoch += 1
-        rng, size = np.random.default_rng([self._seed, self._epoch]), self.batch_size
-        groups = [rng.permutation(rows) if self._shuffle else rows for rows in self.groups()]
-        self.batches = [rows[at : at + size] for rows in groups for at in range(0, len(rows), size)]
+        rng, groups = np.random.default_rng([self._seed, self._epoch]), self.groups()
+        self.batches = self._cut([rng.permutation(x) if self._shuffle else x for x in groups])
         if self._shuffle and len(groups) > 1:
             rng.shuffle(self.batches)
+
+    def _cut(self, groups: list[np.ndarray]) -> list[np.ndarray]:
+        size = self.batch_size
+        return [rows[at : at + size] for rows in groups for at in range(0, len(rows), size)]

@@ -13,8 +13,8 @@ from keras_spatial.ops.pixels import range_factor
 class ScalePixels(keras.layers.Layer):
     """Computes `pixels * scale + offset`, with pixels in 0-255.
 
-    An image with no value above 1.5 is taken to be in 0-1, and is multiplied by 255 first. Each
-    image is judged alone, and a black one is the same either way.
+    A float image with no value above 1.5 is taken to be in 0-1, and is multiplied by 255 first.
+    Each is judged alone, and a black one is the same either way. Integers are never multiplied.
 
     >>> images = ops.convert_to_tensor([[[0.0, 255.0]], [[0.0, 1.0]]])
     >>> ops.convert_to_numpy(ScalePixels(scale=2.0)(images)).tolist()
@@ -28,8 +28,8 @@ class ScalePixels(keras.layers.Layer):
         self.input_spec = keras.InputSpec(min_ndim=2)
 
     def call(self, images: Tensor) -> Tensor:
-        images = ops.cast(images, self.compute_dtype)
-        return images * (range_factor(images) * self.scale) + self.offset
+        scale = range_factor(images) * self.scale
+        return ops.cast(images, self.compute_dtype) * scale + self.offset
 
     def compute_output_shape(self, input_shape: Shape) -> Shape:
         return input_shape

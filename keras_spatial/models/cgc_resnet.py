@@ -10,7 +10,7 @@ from keras_spatial.common import ImageSize, check_count, check_image_size, seria
 from keras_spatial.layers import CGC, ScalePixels
 from keras_spatial.models.base import builder, classifier_head
 from keras_spatial.models.image_model import ImageModel
-from keras_spatial.models.stacks import LAST, normed, normed_relu
+from keras_spatial.models.stacks import LAST, normed, normed_relu, on_images
 
 
 @builder
@@ -42,9 +42,7 @@ def cgc_resnet(
     image = keras.Input(
         (None, None, 3) if backbone is None else backbone.input_shape[1:], name="image"
     )
-    maps = (
-        _trunk(depth, width, gated)(image) if backbone is None else backbone(ScalePixels()(image))
-    )
+    maps = on_images(_trunk(depth, width, gated) if backbone is None else backbone, image)
     features = layers.GlobalAveragePooling2D(name="pool", **LAST)(maps)
     return Classifier(image, classifier_head(features, labels), name="cgc_resnet")
 

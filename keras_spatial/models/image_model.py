@@ -4,6 +4,7 @@ from dataclasses import replace
 from typing import Any
 
 import keras
+import numpy as np
 
 from keras_spatial.common import ImageSize, check_image_size
 from keras_spatial.models.base import SpatialModel
@@ -33,21 +34,12 @@ class ImageModel(SpatialModel):
         arguments = {**self.blueprint.arguments, "image_size": list(check_image_size(size))}
         self.blueprint = replace(self.blueprint, arguments=arguments)
 
-    def fit(self, x: Any = None, y: Any = None, *args: Any, **kwargs: Any) -> Any:
+    def check_inputs(self, x: Any) -> None:
         check_batch(x)
-        size = getattr(x, "image_size", None) or tuple(getattr(x, "shape", ()))[1:-1]
-        before = self.blueprint
-        if len(size) == 2:
-            self.image_size = size  # now, for callbacks that save the model or read files
-        try:
-            return super().fit(x, y, *args, **kwargs)
-        except Exception:
-            self.blueprint = before
-            raise
 
-    def predict(self, x: Any, *args: Any, **kwargs: Any) -> Any:
-        check_batch(x)
-        return super().predict(x, *args, **kwargs)
+    def adapt_to(self, x: Any) -> None:
+        if isinstance(x, np.ndarray) and x.ndim == 4:
+            self.image_size = x.shape[1:3]
 
 
 def first_nested(model: keras.Model) -> keras.Model:

@@ -1,29 +1,89 @@
-"""Clear errors for arrays that Keras would refuse obscurely, or on JAX accept in silence."""
+"""Clear errors for data that Keras would refuse obscurely, or accept in silence."""
 
+import itertools
+from collections.abc import Callable, Iterable, Iterator
 from typing import Any
 
 import keras
 import numpy as np
+from keras import tree
+
+from keras_spatial.datasets.arrays import check_pixels
+from keras_spatial.ops.pixels import is_images
+
+_ENDLESS = -1  # as `tf.data` counts batches
 
 
-def check_inputs(x: Any) -> None:
-    """Check a dictionary of arrays. Other forms of input are left to Keras."""
-    if not isinstance(x, dict):
-        return
-    for name, value in x.items():
-        first = value[0] if isinstance(value, list | tuple) and value else value
-        if isinstance(first, str) or (isinstance(value, np.ndarray) and value.dtype.kind in "US"):
+def checked(x: Any, y: Any, check: Callable[[Any, Any], None], steps: int | None = None) -> Any:
+    """Give `check` the inputs and targets as arrays, whatever they come as, and return `x`.
+
+    Batches are read once through, or for `steps` of them. Those of an iterator can be read only
+    once, so each is checked when its turn comes.
+    """
+
+    def check_batch(batch: Any) -> Any:
+        inputs, targets, _ = keras.utils.unpack_x_y_sample_weight(batch)
+        check(check_inputs(_as_arrays(inputs)), _as_arrays(targets))
+        return batch
+
+    if isinstance(x, Iterator):
+        return (check_batch(batch) for batch in x)
+    is_endless = hasattr(x, "cardinality") and x.cardinality() == _ENDLESS
+    if getattr(x, "is_uniform", False) or (is_endless and not steps):
+        steps = 1
+    for batch in itertools.islice(_batches(x, y), steps):
+        check_batch(batch)
+    return x
+
+
+def _batches(x: Any, y: Any) -> Iterable[Any]:
+    if isinstance(x, keras.utils.PyDataset):
+        return map(x.__getitem__, itertools.islice(itertools.count(), x.num_batches))
+    if hasattr(x, "element_spec"):
+        if any(hasattr(spec, "ragged_rank") for spec in tree.flatten(x.element_spec)):
             raise ValueError(
-                f"`{name}` must be numbers, not text. A model that reads words has `answer` and "
-                "`encode`; for another, `datasets.encode_question` encodes a Sort-of-CLEVR "
-                "question. `datasets.read_image` reads a picture file."
+                "Batches must be padded, not ragged. For KerasCV's boxes, use "
+                "`dataset.map(datasets.from_keras_cv)`."
             )
-    shapes = {name: value.shape for name, value in x.items() if isinstance(value, np.ndarray)}
-    if len({shape[:1] for shape in shapes.values()}) > 1:
+        return x.as_numpy_iterator()
+    is_whole = isinstance(x, dict | list | tuple | str) or hasattr(x, "shape")
+    return x if isinstance(x, Iterable) and not is_whole else [(x, y)]
+
+
+def _as_arrays(values: Any) -> Any:
+    def as_array(x: Any) -> np.ndarray:
+        return keras.ops.convert_to_numpy(x) if keras.ops.is_tensor(x) else np.asarray(x)
+
+    if isinstance(values, dict):
+        return {name: _as_arrays(x) for name, x in values.items()}
+    if isinstance(values, list | tuple) and any(getattr(x, "ndim", 0) > 1 for x in values):
+        return [as_array(x) for x in values]  # one for each of a model's inputs
+    return None if values is None else as_array(values)
+
+
+def check_inputs(inputs: Any) -> Any:
+    """Return arrays that are finite numbers, have equally many rows, and if images are in range."""
+    for path, values in tree.flatten_with_path(inputs):
+        name = f"`{path[0]}`" if isinstance(inputs, dict) else "The input"
+        if values.dtype.kind in "US":
+            raise ValueError(
+                f"{name} must be numbers, not text. A model that reads words has `answer` and "
+                "`encode`; for another, `datasets.encode_question` encodes a Sort-of-CLEVR "
+                "question. `datasets.read_image` reads an image file."
+            )
+        if not values.size:
+            raise ValueError(f"{name} is empty. Received: shape {values.shape}")
+        if values.dtype.kind == "f" and not np.isfinite([values.min(), values.max()]).all():
+            raise ValueError(f"{name} has values that are NaN or infinite. Replace or remove them.")
+        if is_images(values):
+            check_pixels(values, name)
+    if len({values.shape[:1] for values in tree.flatten(inputs)}) > 1:
+        shapes = tree.map_structure(np.shape, inputs)
         raise ValueError(
             "Every input needs a first axis with one row per example; for a single example write "
             f"`array[None]`. Received: shapes {shapes}"
         )
+    return inputs
 
 
 def check_batch(images: Any) -> None:
@@ -34,59 +94,19 @@ def check_batch(images: Any) -> None:
         )
 
 
-def check_indices(y: Any, labels: list[str]) -> None:
-    """Check that an array of class indices, as the default loss takes, points into `labels`."""
-    if not isinstance(y, np.ndarray | list):
-        return
-    y = np.asarray(y)
-    wrong = y if y.dtype.kind not in "biuf" else y[~np.isin(y, np.arange(len(labels)))]
-    if labels and wrong.size:
+def check_indices(targets: Any, shape: tuple[int, ...], classes: int) -> None:
+    """Check class indices, as the default loss takes them, for outputs of `(*shape, classes)`."""
+    rule = f"Targets must be indices into `model.labels`, from 0 to {classes - 1}"
+    if not isinstance(targets, np.ndarray):
         raise ValueError(
-            f"Targets must be indices into `model.labels`, from 0 to {len(labels) - 1}. "
-            f"Received: {wrong.ravel()[:1].tolist()[0]!r}"
+            f"{rule}. Received: {'none' if targets is None else type(targets).__name__}. A folder "
+            "of images needs a subfolder for each class."
         )
-
-
-def with_labels(targets: Any) -> Any:
-    """KerasCV's box dictionaries call them `classes`."""
-    is_keras_cv = isinstance(targets, dict) and "classes" in targets
-    return {"labels": targets["classes"], **targets} if is_keras_cv else targets
-
-
-def check_box_dataset(dataset: Any, classes: int) -> None:
-    """Check a detector's `tf.data`, of which the first batch must do."""
-    spec = dataset.element_spec
-    if isinstance(spec, dict) or any(hasattr(x, "ragged_rank") for x in keras.tree.flatten(spec)):
+    if targets.shape not in (shape, (*shape, 1)):
         raise ValueError(
-            "A detector takes (images, boxes), with the boxes padded and not ragged. For KerasCV's "
-            "batches, use `dataset.map(datasets.from_keras_cv)`."
+            f"{rule}, in the shape {shape}. For one-hot rows, give `targets.argmax(-1)`. "
+            f"Received: shape {targets.shape}"
         )
-    x, y, _ = keras.utils.unpack_x_y_sample_weight(next(dataset.as_numpy_iterator(), None))
-    check_boxes(x, y, classes)
-
-
-def check_boxes(images: Any, targets: Any, classes: int) -> None:
-    """Check a detector's targets, if they are arrays."""
-    if not isinstance(images, np.ndarray):
-        return
-    targets = with_labels(targets)
-    form = 'A detector\'s targets are {"boxes": (B, N, 4), "labels": (B, N)}, padded with -1.'
-    if not isinstance(targets, dict) or not {"boxes", "labels"} <= set(targets):
-        found = list(targets) if isinstance(targets, dict) else type(targets).__name__
-        raise ValueError(f"{form} Received: {found}")
-    boxes, labels = np.asarray(targets["boxes"]), np.asarray(targets["labels"])
-    if labels.ndim != 2 or boxes.shape != (len(images), labels.shape[1], 4):
-        raise ValueError(f"{form} Received: {boxes.shape}, {labels.shape} for {len(images)} images")
-    if wrong := labels[~np.isin(labels, np.arange(-1, classes))][:1].tolist():
-        raise ValueError(f"Labels must be from 0 to {classes - 1}, or -1. Received: {wrong[0]!r}")
-    start, end = boxes[..., :2], boxes[..., 2:]
-    is_good = ((start < end) & (start < images.shape[2:0:-1]) & (end > 0) & np.isfinite(end)).all(
-        -1
-    )
-    for image, row in np.argwhere((labels >= 0) & ~is_good)[:1]:
-        raise ValueError(
-            "A box must be (x1, y1, x2, y2) with x1 < x2 and y1 < y2, on its image. "
-            f"Received: {boxes[image, row].tolist()} for image {image}"
-        )
-    if 0 < boxes[labels >= 0].max(initial=0) <= 1:
-        raise ValueError("Boxes must be in pixels. Received: boxes that all lie within 0-1")
+    wrong = targets[~np.isin(targets, np.arange(classes) if targets.dtype.kind in "biuf" else [])]
+    if wrong.size:
+        raise ValueError(f"{rule}. Received: {wrong[:1].tolist()[0]!r}")

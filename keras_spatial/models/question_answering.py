@@ -8,18 +8,15 @@ from typing import Any, Self
 import keras
 import numpy as np
 
+from keras_spatial.datasets.class_names import matches
 from keras_spatial.datasets.questions import QuestionBatches
 from keras_spatial.datasets.words import (
     RESERVED,
-    UNKNOWN,
     encode_texts,
     unknown_words,
     vocabulary_of,
 )
-from keras_spatial.models.base import HEAD_PREFIX, SpatialModel
-
-WORDS_LAYER = "words"
-"""The name of the layer that has the `embeddings`."""
+from keras_spatial.models.base import SpatialModel
 
 
 class QuestionModel(SpatialModel):
@@ -50,24 +47,17 @@ class QuestionModel(SpatialModel):
         It answers as this model does until it is trained: a new word starts as the unknown one,
         and a new answer as the mean of the others.
         """
-        known = {label.casefold() for label in self.labels}
-        labels = [*self.labels, *(x for x in data.labels if x.casefold() not in known)]
+        known = matches(self.labels, data.labels)
+        blueprint = self.blueprint.named(
+            [*self.labels, *(x for x in data.labels if x not in known)]
+        )
         arguments = {
-            **self.blueprint.to_json()["arguments"],
+            **blueprint.to_json()["arguments"],
             "vocabulary": vocabulary_of([*self._words(), *data.vocabulary]),
             "question_length": max(self.question_length, data.question_length),
             **({"image_size": list(data.image_size)} if hasattr(data, "image_size") else {}),
         }
-        twin: Any = replace(self.blueprint, arguments=arguments, labels=labels).build()
-        head, embeddings = self.get_layer(HEAD_PREFIX), self.get_layer(WORDS_LAYER).embeddings
-        for old, new in zip(self.weights, twin.weights, strict=True):
-            value = old.numpy()
-            if old is embeddings:
-                value = np.vstack([value, *[value[UNKNOWN]] * (new.shape[0] - len(value))])
-            elif old is head.kernel or old is head.bias:
-                more = [(0, wanted - has) for wanted, has in zip(new.shape, old.shape, strict=True)]
-                value = np.pad(value, more, "mean")
-            new.assign(value)
+        twin = self.rebuilt(replace(blueprint, arguments=arguments))
         twin.compile_default()
         return twin
 
@@ -85,19 +75,6 @@ class QuestionModel(SpatialModel):
             self._warn_of_unknown(x.vocabulary[len(RESERVED) :])
         return super().fit(x, *args, **kwargs)
 
-    def predict(self, x: Any, *args: Any, **kwargs: Any) -> Any:
-        if isinstance(x, QuestionBatches):
-            return self._predict_in_order(x)
-        return super().predict(x, *args, **kwargs)
-
-    def check_targets(self, x: Any, y: Any) -> None:
-        if isinstance(x, QuestionBatches) and not x.labels:
-            raise ValueError(
-                "This data has no answers to learn or score. Give it some, as a table's `answer` "
-                "column does, or ask for them with `model.answer(data)`."
-            )
-        super().check_targets(x, y)
-
     def _warn_of_unknown(self, texts: Iterable[str]) -> None:
         if new := unknown_words(" ".join(texts), self._words()):
             warnings.warn(
@@ -110,18 +87,15 @@ class QuestionModel(SpatialModel):
         labels = self.labels
         return [labels[index] for index in self.predict(inputs, verbose=0).argmax(-1).ravel()]
 
-    def _predict_in_order(self, data: QuestionBatches) -> np.ndarray:
-        """Return a row for each question of the file, whatever the batches' order and padding."""
-        data = self._recoded(data)
-        places, found = [], []
-        for rows in data.batches:
-            asked = data.asked(rows)
-            places.append(asked[asked >= 0])
-            found.append(self.predict_on_batch(data.inputs_of(rows))[asked >= 0])
-        return np.concatenate(found)[np.concatenate(places).argsort()]
-
-    def _with_own_labels(self, x: Any) -> Any:
-        return super()._with_own_labels(self._recoded(x) if isinstance(x, QuestionBatches) else x)
+    def in_own_terms(self, x: Any, with_targets: bool = True) -> Any:
+        if isinstance(x, QuestionBatches):
+            if with_targets and not x.labels:
+                raise ValueError(
+                    "This data has no answers to learn or score. Give it some, as a table's "
+                    "`answer` column does, or ask for them with `model.answer(data)`."
+                )
+            x = self._recoded(x)
+        return super().in_own_terms(x, with_targets)
 
     def _recoded(self, data: QuestionBatches) -> QuestionBatches:
         return data.recoded(self._words(), self.question_length)

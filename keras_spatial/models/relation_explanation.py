@@ -5,8 +5,8 @@ from dataclasses import dataclass
 import keras
 import numpy as np
 
-from keras_spatial.models.base import HEAD_PREFIX
 from keras_spatial.models.relation_vqa import RelationVQA
+from keras_spatial.models.transfer import HEAD_PREFIX
 
 _TRIALS = 32
 _NOISE = 0.25  # the features are layer-normed, so this is a quarter of their spread

@@ -15,7 +15,8 @@ from keras_spatial.layers.layout import channel_count
 from keras_spatial.layers.normalization import UnitVariance
 from keras_spatial.layers.sentences import SentenceSum
 from keras_spatial.models.base import builder, classifier_head
-from keras_spatial.models.question_answering import WORDS_LAYER, QuestionModel, check_vocabulary
+from keras_spatial.models.question_answering import QuestionModel, check_vocabulary
+from keras_spatial.models.transfer import WORDS_LAYER
 from keras_spatial.training.tracing import with_free_lengths
 
 
@@ -160,8 +161,8 @@ class RelationTextQA(QuestionModel):
             kwargs["shuffle"] = False  # the reader does that
         return super().fit(x, *args, **kwargs)
 
-    def _with_own_labels(self, x: Any) -> Any:
-        return with_free_lengths(super()._with_own_labels(x))
+    def _for_keras(self, x: Any) -> Any:
+        return super()._for_keras(with_free_lengths(x))
 
 
 def _sentences(text: str) -> list[str]:

@@ -29,8 +29,9 @@ from keras_spatial.layers.normalization import BatchNorm
 from keras_spatial.layers.sentences import SentenceLSTM
 from keras_spatial.models.base import builder, classifier_head
 from keras_spatial.models.image_model import first_nested
-from keras_spatial.models.question_answering import WORDS_LAYER, QuestionModel, check_vocabulary
-from keras_spatial.models.stacks import LAST
+from keras_spatial.models.question_answering import QuestionModel, check_vocabulary
+from keras_spatial.models.stacks import LAST, on_images
+from keras_spatial.models.transfer import WORDS_LAYER
 
 
 @builder
@@ -92,9 +93,8 @@ def relation_vqa(
         asked = SentenceLSTM(words, embedding_dim, lstm_units, name=WORDS_LAYER)(question)
 
     if backbone is None:
-        cells = (_paper_trunk() if is_paper else _small_trunk())(image)
-    else:
-        cells = backbone(ScalePixels()(image))
+        backbone = _paper_trunk() if is_paper else _small_trunk()
+    cells = on_images(backbone, image)
     if is_paper:
         x = RelationNetwork(g_units, f_units=(), name="relations")(cells, asked)
         # The same sum, in units that keep the first steps' outputs near 1.

@@ -4,10 +4,10 @@ import math
 from collections.abc import Sequence
 from typing import Any
 
-from keras import initializers, layers
+from keras import Model, initializers, layers
 
 from keras_spatial.common import Tensor, check_count
-from keras_spatial.layers import CoordConv, CoordConvTranspose
+from keras_spatial.layers import CoordConv, CoordConvTranspose, ScalePixels
 from keras_spatial.layers.normalization import BatchNorm
 
 LAST: dict[str, Any] = {"data_format": "channels_last"}
@@ -25,6 +25,12 @@ def tile(vector: Tensor, size: Sequence[int]) -> Tensor:
 def scaled(x: Tensor, factor: float, offset: float = 0.0) -> Tensor:
     """A layer, since arithmetic on a symbolic tensor makes Keras import TensorFlow: seconds."""
     return layers.Rescaling(factor, offset)(x)
+
+
+def on_images(backbone: Model, images: Tensor) -> Tensor:
+    """Run a backbone on images in 0-255 or 0-1. A second guess of the range would misread black."""
+    guesses = any(isinstance(layer, ScalePixels) for layer in backbone.layers)
+    return backbone(images if guesses else ScalePixels()(images))
 
 
 def normed(

@@ -9,10 +9,10 @@ from keras import layers, ops
 
 from keras_spatial.common import ImageSize, Tensor, check_count, check_image_size, serializable
 from keras_spatial.layers import CoordConv, ObjectPooling, ScalePixels
-from keras_spatial.models.base import builder
+from keras_spatial.models.base import SpatialModel, builder
 from keras_spatial.models.generative import GenerativeModel, as_generator
 from keras_spatial.models.stacks import LAST, downsample, scaled, tile, upsample
-from keras_spatial.ops.pixels import to_unit
+from keras_spatial.ops.pixels import as_floats, to_unit
 
 # At 1, sharp pictures outweigh the prior, and latents drawn from it decode to nothing.
 _KL_WEIGHT = 6.0
@@ -90,7 +90,7 @@ class VAE(GenerativeModel):
 
     def encode(self, images: np.ndarray) -> np.ndarray:
         """Return each image's most likely latent, for `decode` and `interpolate`."""
-        return self.encoder.predict(images, verbose=0)[0]
+        return SpatialModel(self.encoder.input, self.encoder.output[0]).predict(images, verbose=0)
 
     def compile_default(self, learning_rate: Any = 1e-3) -> None:
         self.compile(keras.optimizers.Adam(learning_rate, beta_2=0.99, global_clipnorm=100.0))
@@ -103,7 +103,7 @@ class VAE(GenerativeModel):
         sample_weight: Tensor = None,
         training: bool = True,
     ) -> Tensor:
-        mean, log_variance = self.encoder(x, training=training)
+        mean, log_variance = self.encoder(as_floats(x), training=training)
         latent = mean + ops.exp(log_variance / 2) * self.noise.normal(ops.shape(mean))
         errors = ops.binary_crossentropy(
             to_unit(x), self._paint(latent, training), from_logits=True

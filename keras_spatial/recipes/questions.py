@@ -8,8 +8,8 @@ import numpy as np
 from keras_spatial import zoo
 from keras_spatial.datasets.questions import QuestionBatches
 from keras_spatial.datasets.words import unknown_words
-from keras_spatial.models.base import HEAD_PREFIX
-from keras_spatial.models.question_answering import WORDS_LAYER, QuestionModel
+from keras_spatial.models.question_answering import QuestionModel
+from keras_spatial.models.transfer import HEAD_PREFIX, WORDS_LAYER
 from keras_spatial.recipes.progress import console
 from keras_spatial.recipes.recipe import Plan, Run, warmup_cosine
 from keras_spatial.recipes.scores import likeliest
@@ -33,10 +33,9 @@ def fine_tuning_plan(run: Run, data: QuestionBatches, groups: list[str]) -> Plan
     """Train on a reader's rows. Those with the same text in `groups` are held out together."""
     assert run.data
     source: Any = zoo.load(run.model, pretrained=not run.from_scratch)
-    source.check_targets(data, None)
     model, steps = source.extended(data), run.steps or FINE_TUNING_STEPS
     model.compile_default(warmup_cosine(_LEARNING_RATE, steps, 50))
-    data = data.recoded(model.vocabulary, model.question_length).relabelled(model.labels)
+    data = model.in_own_terms(data)
     training, held_out = hold_out(groups, run.data)
     return Plan(
         model,
@@ -49,7 +48,8 @@ def fine_tuning_plan(run: Run, data: QuestionBatches, groups: list[str]) -> Plan
 
 def word_accuracy(model: Any, data: QuestionBatches) -> np.ndarray:
     """Return whether each answer is right. One that the model does not have counts as wrong."""
-    model.check_targets(data, None)
+    if not data.labels:
+        model.in_own_terms(data)
     _name_unknown("words", set(data.vocabulary) - set(model.vocabulary))
     _name_unknown("answers", set(data.labels) - {*map(str.casefold, model.labels)})
     return np.char.lower(model.answer(data)) == np.char.lower(data.labels)[data.answers]

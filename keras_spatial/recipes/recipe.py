@@ -12,6 +12,7 @@ import numpy as np
 from matplotlib.figure import Figure
 
 from keras_spatial import zoo
+from keras_spatial.datasets.class_names import matches
 from keras_spatial.datasets.files import find_pictures
 from keras_spatial.models.base import SpatialModel
 
@@ -167,7 +168,7 @@ class PublicDataRecipe(Recipe):
     def labels_for(self, run: Run, found: list[str]) -> list[str]:
         """Keep the model's head if it knows every class of the data."""
         known = zoo.info(run.model).labels
-        return known if set(found) <= set(known) else found
+        return known if len(matches(known, found)) == len(found) else found
 
 
 def warmup_cosine(peak: float, steps: int, warmup_steps: int) -> Any:

@@ -22,7 +22,7 @@ from keras_spatial.recipes.progress import ProgressBar, console
 from keras_spatial.recipes.recipe import Plan, Run, find_recipe
 from keras_spatial.recipes.validation import OnOneDevice
 from keras_spatial.training.devices import Devices, all_devices
-from keras_spatial.zoo.saving import rebuilt, write
+from keras_spatial.zoo.saving import write
 
 GOLDEN_FILE = "golden.npz"
 _CHECKPOINT_STEPS = 500
@@ -53,7 +53,7 @@ def train(run: Run, callbacks: Sequence[keras.callbacks.Callback] = ()) -> zoo.R
         checkpoint = Checkpoint(out, settings)
         fit(plan, run.seed, checkpoint, callbacks, devices)
         # The scores must be those of what `zoo.load` will give: float32, and on one device.
-        model = rebuilt(plan.model) if run.mixed_precision or devices.engine else plan.model
+        model = plan.model.rebuilt() if run.mixed_precision or devices.engine else plan.model
         record = _write_results(run, source, replace(plan, model=model), checkpoint.history)
         checkpoint.path.unlink()
     return record
@@ -121,7 +121,7 @@ def fit(
 class _Batches(keras.utils.PyDataset):
     """Not a generator, which would lose the batches that Keras looks at to build the model."""
 
-    num_batches = None
+    num_batches, is_uniform = None, True
 
     def __init__(self, plan: Plan, seed: int, first_step: int, devices: Devices) -> None:
         super().__init__()

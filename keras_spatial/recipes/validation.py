@@ -7,7 +7,6 @@ import keras
 
 from keras_spatial.recipes.recipe import Plan
 from keras_spatial.training.devices import one_device
-from keras_spatial.zoo.saving import rebuilt
 
 
 class OnOneDevice(keras.callbacks.Callback):
@@ -20,7 +19,7 @@ class OnOneDevice(keras.callbacks.Callback):
     def __init__(self, plan: Plan) -> None:
         super().__init__()
         self.plan = plan
-        self.copy = rebuilt(plan.model)
+        self.copy = plan.model.rebuilt()
         self.copy.compile_from_config(plan.model.get_compile_config())
 
     def on_train_begin(self, logs: object = None) -> None:

@@ -3,6 +3,7 @@
 That pipeline copies the arrays, and takes longer to set up than most of our models take to run.
 """
 
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import keras
@@ -27,23 +28,35 @@ def predict_arrays(
 ) -> Any:
     """Takes the arguments of `keras.Model.predict`."""
     size = batch_size or 32
-    starts = range(0, len(tree.flatten(x)[0]), size)[:steps]
+    batches = [slice(at, at + size) for at in range(0, len(tree.flatten(x)[0]), size)[:steps]]
+
+    def inputs_of(rows: slice) -> Any:
+        return tree.map_structure(lambda array: np.asarray(array[rows]), x)
+
+    return predict_batches(model, inputs_of, batches, verbose=verbose, callbacks=callbacks)
+
+
+def predict_batches(
+    model: keras.Model,
+    inputs_of: Callable[[Any], Any],
+    batches: Sequence[Any],
+    batch_size: None = None,
+    verbose: Any = "auto",
+    callbacks: Any = None,
+) -> Any:
+    """Predict on batches of any shapes, each of which `inputs_of` makes from its rows."""
     if not isinstance(callbacks, keras.callbacks.CallbackList):
-        settings = {"verbose": verbose, "epochs": 1, "steps": len(starts)}
+        settings = {"verbose": verbose, "epochs": 1, "steps": len(batches)}
         callbacks = keras.callbacks.CallbackList(
             callbacks, add_progbar=verbose != 0, model=model, **settings
         )
     model.stop_predicting, outputs = False, []
     callbacks.on_predict_begin()
-    for step, start in enumerate(starts):
+    for step, rows in enumerate(batches):
         callbacks.on_predict_batch_begin(step)
-        outputs.append(model.predict_on_batch(_rows(x, slice(start, start + size))))
+        outputs.append(model.predict_on_batch(inputs_of(rows)))
         callbacks.on_predict_batch_end(step, {"outputs": outputs[-1]})
         if model.stop_predicting:
             break
     callbacks.on_predict_end()
     return tree.map_structure(lambda *parts: np.concatenate(parts), *outputs)
-
-
-def _rows(arrays: Any, rows: slice) -> Any:
-    return tree.map_structure(lambda array: np.asarray(array[rows]), arrays)

@@ -1,7 +1,6 @@
 """From a record and a weights file to a model that is ready for `predict` and `fit`."""
 
 from dataclasses import replace
-from itertools import zip_longest
 from pathlib import Path
 from typing import Any
 
@@ -9,7 +8,7 @@ import keras
 
 from keras_spatial.files import PathLike, unfinished
 from keras_spatial.internals import built_blank
-from keras_spatial.models.base import HEAD_PREFIX, SpatialModel, pop_labels
+from keras_spatial.models.base import SpatialModel
 from keras_spatial.zoo.catalogue import locate
 from keras_spatial.zoo.record import RECORD_FILE, WEIGHTS_FILE, Record, checksum, read_record
 
@@ -20,14 +19,15 @@ def load(name: PathLike, pretrained: bool = True, **builder_overrides: Any) -> S
     Args:
         name: One of `list_models()`, a folder that `save` wrote, or `hf://user/repo`.
         pretrained: If False, the same architecture, untrained.
-        **builder_overrides: Arguments for the model's builder. Other `labels`, or `num_classes`,
-            give a new head. Any other change that does not fit the weights is an error.
+        **builder_overrides: Arguments for the model's builder. With other `labels`, a class that
+            the model knows keeps its weights; `num_classes` gives a new head. Any other change
+            that does not fit the weights is an error.
     """
     folder = locate(name)
     record = read_record(folder)
-    labels = pop_labels(builder_overrides) or record.blueprint.labels
+    classes = [builder_overrides.pop(name, None) for name in ("labels", "num_classes")]
     arguments = {**record.arguments, **builder_overrides}
-    blueprint = replace(record.blueprint, arguments=arguments, labels=labels)
+    blueprint = replace(record.blueprint, arguments=arguments).named(*classes)
     if not pretrained:
         model = blueprint.build()
     elif blueprint == record.blueprint:
@@ -43,8 +43,7 @@ def load(name: PathLike, pretrained: bool = True, **builder_overrides: Any) -> S
                 f"The weights of '{name}' belong to its own words. To add a reader's, "
                 "use `zoo.load(name).extended(data)`."
             )
-        model = blueprint.build()
-        _copy_weights(_load_stored(folder, record), model)
+        model = _load_stored(folder, record).rebuilt(blueprint)
     model.compile_default()
     return model
 
@@ -74,24 +73,3 @@ def _load_stored(folder: Path, record: Record) -> SpatialModel:
             f"{folder / RECORD_FILE} does not describe a model that fits its weights: {reason}"
         ) from error
     return model
-
-
-def _copy_weights(source: SpatialModel, target: SpatialModel) -> None:
-    """Copy every weight, apart from the heads' if the labels differ."""
-    new_heads = source.labels != target.labels
-
-    def kept(model: SpatialModel) -> list[keras.Variable]:
-        layers = [x for x in model.layers if not (new_heads and x.name.startswith(HEAD_PREFIX))]
-        return [weight for layer in layers for weight in layer.weights]
-
-    def describe(weight: keras.Variable | None) -> str:
-        return "nothing" if weight is None else f"{weight.path} {tuple(weight.shape)}"
-
-    for stored, wanted in zip_longest(kept(source), kept(target)):
-        if stored is None or wanted is None or tuple(stored.shape) != tuple(wanted.shape):
-            raise ValueError(
-                f"With these arguments the model has {describe(wanted)} where the stored weights "
-                f"have {describe(stored)}. Only `labels` and `num_classes` may change the weights "
-                "of a pretrained model; for anything else pass `pretrained=False`."
-            )
-        wanted.assign(stored)

@@ -3,14 +3,13 @@
 import json
 import warnings
 from collections.abc import Mapping, Sequence
-from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from keras_spatial.files import PathLike, claimed, staged_folder
-from keras_spatial.models.base import Blueprint, SpatialModel, pop_labels
+from keras_spatial.models.base import SpatialModel
 from keras_spatial.zoo.allowed import check_arguments
 from keras_spatial.zoo.card import card
 from keras_spatial.zoo.record import (
@@ -69,14 +68,18 @@ def write(
                 f"The weights '{weight.path}' are NaN or infinite, so nothing was saved. Train "
                 "again from an earlier save, at a lower learning rate."
             )
-    blueprint = Blueprint(**model.blueprint.to_json())
-    check_arguments(blueprint.arguments)
-    if labels is not None:
-        names = pop_labels({"labels": labels, "num_classes": len(model.labels)})
-        blueprint = replace(blueprint, labels=names or [])
-
+    check_arguments(model.blueprint.to_json()["arguments"])
     # A twin has no optimizer to store, and proves that the record will build this model again.
-    twin = rebuilt(model, blueprint)
+    try:
+        twin = model.rebuilt()
+    except ValueError as error:
+        raise ValueError(
+            f"This model's layers are no longer those that `{model.blueprint.builder}` makes, as "
+            "after `models.convert`, so no record describes it. Save it with "
+            "`model.save('name.keras')`."
+        ) from error
+    if labels is not None:
+        twin.blueprint = twin.blueprint.named(labels, len(model.labels))
     # The record goes first. By its checksum `load` finds the weights, if they never follow.
     with staged_folder(folder, _earlier_save(folder), first=RECORD_FILE) as staged:
         # HDF5 crashes on a full disk, so find out before it does.
@@ -86,7 +89,7 @@ def write(
         record = Record(
             format_version=FORMAT_VERSION,
             name=folder.name,
-            **{**blueprint.to_json(), "labels": twin.labels},
+            **{**twin.blueprint.to_json(), "labels": twin.labels},
             parameters=twin.count_params(),
             **fields,
             sha256=checksum(staged / WEIGHTS_FILE),
@@ -108,16 +111,3 @@ def _earlier_save(folder: Path) -> list[Path]:
         kept = text.rename(text.with_suffix(f".{checksum(text)[:8]}.md"))
         warnings.warn(f"The earlier save's card differs, and is kept as {kept}.", stacklevel=4)
     return [folder / name for name in (RECORD_FILE, WEIGHTS_FILE, CARD_FILE)]
-
-
-def rebuilt(model: SpatialModel, blueprint: Blueprint | None = None) -> SpatialModel:
-    """Return a new model from a blueprint, by default the model's own, with the model's weights."""
-    blueprint = blueprint or Blueprint(**model.blueprint.to_json())
-    twin = blueprint.build()
-    if [tuple(w.shape) for w in twin.weights] != [tuple(w.shape) for w in model.weights]:
-        raise ValueError(
-            f"This model's layers are no longer those that `{blueprint.builder}` makes, as after "
-            "`models.convert`, so no record describes it. Save it with `model.save('name.keras')`."
-        )
-    twin.set_weights(model.get_weights())
-    return twin

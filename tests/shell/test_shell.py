@@ -67,7 +67,7 @@ def test_train_on_own_data_then_use_the_folder(shell, scene, tmp_path):
     assert answer in ks.zoo.info(tmp_path / run).labels
     assert "Give --data" in shell("evaluate", run, fails=True)
     assert "this model has others" in shell("demo", run, fails=True)
-    assert "The data also has" in shell("evaluate", NAME, "--data", "mine.npz", fails=True)
+    assert "not among" in shell("evaluate", NAME, "--data", "mine.npz", fails=True)
 
 
 @pytest.mark.parametrize(

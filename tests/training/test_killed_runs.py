@@ -101,7 +101,7 @@ def test_a_second_run_in_the_same_folder_is_refused_from_the_start():
 @pytest.mark.parametrize("change", ["renamed", "added"])
 def test_a_run_does_not_resume_on_other_classes(change):
     for index, name in enumerate(["ant/0", "ant/1", "cat/0", "cat/1"]):
-        picture(Path(f"data/{name}.png"), (0, 0, 9 + index, 9))
+        picture(Path(f"data/{name}.png"), (0, 0, 30 + 8 * index, 9))
     ks.zoo.save(ks.models.cgc_resnet(labels=["x", "y"], depth=8, width=1, gated=False), "tiny")
     run = Run("tiny", Path("run"), Path("data"), steps=4)
     stop = keras.callbacks.LambdaCallback(on_epoch_end=lambda *_: sys.exit())

@@ -4,15 +4,13 @@ import copy
 import math
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Self
 
 import numpy as np
 
 from keras_spatial.datasets.boxes.checking import Example
-from keras_spatial.datasets.boxes.letterbox import letterbox
+from keras_spatial.datasets.boxes.letterbox import Letterboxed, letterbox
 from keras_spatial.datasets.class_names import indices_in
-from keras_spatial.datasets.reader import Reader
 
 _LEAST_VISIBLE = 0.4  # of a box that scaling pushed out of the frame
 
@@ -29,7 +27,7 @@ class Batching:
     seed: int = 0
 
 
-class BoxBatches(Reader):
+class BoxBatches(Letterboxed):
     """Yields uint8 `images` with `{"boxes", "labels"}`, padded with -1 to one length.
 
     If the data has crowd regions, they come as `"crowd_boxes"` and `"crowd_labels"`.
@@ -44,23 +42,13 @@ class BoxBatches(Reader):
     def __init__(
         self, examples: list[Example], labels: list[str], how: Batching, notes: Sequence[str] = ()
     ) -> None:
-        super().__init__(len(examples), how.batch_size, how.shuffle, how.seed)
+        files = [example.file for example in examples]
+        super().__init__(files, how.image_size, how.batch_size, how.shuffle, how.seed)
         self.examples, self.labels, self.how, self.notes = examples, labels, how, list(notes)
         self._index = indices_in(labels, {name for x in examples for name in x.names})
         self._lengths = {"": max(1, *(int((~x.is_crowd).sum()) for x in examples))}
         if crowds := max(int(x.is_crowd.sum()) for x in examples):
             self._lengths["crowd_"] = crowds
-
-    @property
-    def files(self) -> list[Path]:
-        return [example.file for example in self.examples]
-
-    @property
-    def image_size(self) -> tuple[int, int]:
-        return self.how.image_size
-
-    def inputs_of(self, rows: np.ndarray) -> np.ndarray:
-        return np.stack([letterbox(self.examples[row].file, self.image_size)[0] for row in rows])
 
     def batch(
         self, rows: Iterable[int], rng: np.random.Generator

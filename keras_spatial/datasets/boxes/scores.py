@@ -5,6 +5,8 @@ from typing import Any
 
 import numpy as np
 
+from keras_spatial.datasets.boxes.targets import check_boxes
+
 _CONFIDENT = 0.5
 
 
@@ -24,6 +26,7 @@ def score_detections(
             f"There are targets for {len(targets['labels'])} images, and predictions for "
             f"{len(predictions['labels'])}."
         )
+    check_boxes(dict(targets), len(targets["labels"]))
     truth = coco_annotations(targets["boxes"], targets["labels"])
     if not truth:
         raise ValueError("mAP needs at least one true box, and these images have none.")

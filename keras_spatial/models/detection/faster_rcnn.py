@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Sequence
+from pathlib import Path
 from typing import Any
 
 import keras
@@ -16,15 +17,16 @@ from keras_spatial.common import (
     check_image_size,
     serializable,
 )
-from keras_spatial.datasets.boxes.batches import BoxBatches
-from keras_spatial.datasets.boxes.letterbox import predict_files
-from keras_spatial.models.base import HEAD_PREFIX, builder
+from keras_spatial.datasets.boxes.letterbox import Letterboxed
+from keras_spatial.datasets.boxes.targets import check_boxes, with_labels
+from keras_spatial.models.base import builder
 from keras_spatial.models.detection import losses
 from keras_spatial.models.detection.anchors import Anchors, in_a_row
 from keras_spatial.models.detection.stages import Detections, Proposals, RegionPooling, per_anchor
 from keras_spatial.models.detection.trunk import find_strides, first_stage, small_backbone
 from keras_spatial.models.image_model import ImageModel, first_nested
-from keras_spatial.models.input_checks import check_box_dataset, check_boxes, with_labels
+from keras_spatial.models.transfer import HEAD_PREFIX
+from keras_spatial.ops.pixels import as_floats
 
 
 @builder
@@ -135,7 +137,7 @@ class FasterRCNN(ImageModel):
 
     def call(self, inputs: Any, training: bool | None = None, mask: Any = None) -> Any:
         if training:
-            return self.get_layer("first_stage")(inputs, training=True)
+            return self.get_layer("first_stage")(as_floats(inputs), training=True)
         return super().call(inputs, training=training, mask=mask)
 
     def compute_loss(
@@ -147,7 +149,7 @@ class FasterRCNN(ImageModel):
         training: bool = True,
     ) -> Tensor:
         layer, truth = self.get_layer, losses.Truth.of(with_labels(y))
-        first = y_pred if training else layer("first_stage")(x, training=False)
+        first = y_pred if training else layer("first_stage")(as_floats(x), training=False)
         if training and self.anchors.trainable:
             self.anchors.observe(truth.boxes, truth.labels >= 0)
         grids = self.anchors.grids(first["maps"])
@@ -162,10 +164,7 @@ class FasterRCNN(ImageModel):
         return self.tracked_loss(sum(parts), parts, sample_weight)
 
     def check_targets(self, x: Any, y: Any) -> None:
-        if hasattr(x, "as_numpy_iterator"):
-            check_box_dataset(x, len(self.labels))
-        else:
-            check_boxes(x, y, len(self.labels))
+        check_boxes(y, len(x), len(self.labels), x.shape[1:3])
 
     def predict(
         self, x: Any, *args: Any, image_size: ImageSize | None = None, **kwargs: Any
@@ -175,12 +174,12 @@ class FasterRCNN(ImageModel):
         Files are fitted into `image_size`, which defaults to the reader's or else the model's.
         Boxes come back in each upright picture's own pixels, for a reader in the order of `.files`.
         """
-        files = (
-            x.files if isinstance(x, BoxBatches) else [x] if isinstance(x, str | os.PathLike) else x
-        )
+        files = [x] if isinstance(x, str | os.PathLike) else getattr(x, "files", x)
         if isinstance(files, list | tuple) and all(isinstance(f, str | os.PathLike) for f in files):
+            if not files:
+                raise ValueError("`predict` needs at least one image. Received: an empty list")
             size = check_image_size(image_size or getattr(x, "image_size", self.image_size))
-            return predict_files(self, files, size, *args, **kwargs)
-        if image_size is not None:
-            raise ValueError("`image_size` applies to picture files. Arrays keep their own size.")
+            x = Letterboxed([*map(Path, files)], size, getattr(x, "batch_size", 8))
+        elif image_size is not None:
+            raise ValueError("`image_size` applies to image files. Arrays keep their own size.")
         return super().predict(x, *args, **kwargs)

@@ -9,7 +9,7 @@ from keras import layers, ops, tree
 
 from keras_spatial.common import Shape, Tensor, check_count, serializable
 from keras_spatial.layers import CoordConv, ScalePixels
-from keras_spatial.models.stacks import LAST, normed_relu
+from keras_spatial.models.stacks import LAST, normed_relu, on_images
 
 _STEEPNESS = 64  # a step rises over four of 255 grey levels
 _OBJECT_PRIOR = -3.0  # the first logit: most anchors are background
@@ -64,7 +64,7 @@ def first_stage(
     x = image = keras.Input((*backbone.inputs[0].shape[1:3], 3), name="image")
     if None in image.shape[1:]:
         x = PadToMultiple(max(16, *strides), name="pad")(x)
-    maps = tree.flatten(backbone(x if own else ScalePixels(name="scale")(x)))
+    maps = tree.flatten(on_images(backbone, x))
     if not own:
         maps = _top_down([maps[strides.index(stride)] for stride in sorted(strides)], width)
 

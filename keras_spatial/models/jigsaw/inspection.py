@@ -6,6 +6,7 @@ import keras
 import numpy as np
 
 from keras_spatial.common import check_choice, check_count
+from keras_spatial.models.base import SpatialModel
 from keras_spatial.models.stacks import LAST
 
 _QUERIES_AT_ONCE = 256
@@ -15,7 +16,7 @@ def embed(backbone: keras.Model, images: np.ndarray, layer: str | None = None) -
     """Return `(N, C)` features: the mean of each picture's map, by default of the last one."""
     maps = _maps(backbone, layer)
     pooled = keras.layers.GlobalAveragePooling2D(dtype="float32", **LAST)(maps)
-    return keras.Model(backbone.inputs[0], pooled).predict(images, verbose=0)
+    return SpatialModel(backbone.inputs[0], pooled).predict(images, verbose=0)
 
 
 def top_patches(
@@ -40,7 +41,7 @@ def top_patches(
     if check_count("count", count) > len(images):
         raise ValueError(f"`count={count}` needs as many pictures. Received: {len(images)}")
     wanted = keras.ops.take(maps, np.array(channels, "int32"), axis=-1)
-    values = keras.Model(backbone.inputs[0], wanted).predict(images, verbose=0)
+    values = SpatialModel(backbone.inputs[0], wanted).predict(images, verbose=0)
 
     patches = []
     for planes in np.moveaxis(values, -1, 0):

@@ -201,8 +201,6 @@ class JigsawPretrainer(ImageModel):
         table = ops.cast(self.get_layer("cfn").table, "int32")
         choices, count = table.shape
         if not self.blueprint.arguments["shuffle"]:
-            if given is None:
-                raise ValueError("With `shuffle=False`, `fit` needs each input's permutation.")
             truth = ops.reshape(ops.cast(given, "int32"), (-1, 1))
             return truth, ops.zeros_like(truth)[..., None] + ops.arange(count)
         each = self.blueprint.arguments["puzzles_per_image"]
@@ -214,4 +212,4 @@ class JigsawPretrainer(ImageModel):
 
     def check_targets(self, x: Any, y: Any) -> None:
         if not self.blueprint.arguments["shuffle"]:
-            check_indices(y, [*map(str, range(len(self.permutations)))])
+            check_indices(y, x.shape[:1], len(self.permutations))
