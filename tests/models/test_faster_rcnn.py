@@ -231,3 +231,22 @@ def test_wrong_targets_are_refused(model, boxes, labels, message):
         model.fit(
             np.zeros((1, 64, 64, 3)), {"boxes": np.array([boxes]), "labels": np.array([labels])}
         )
+
+
+@pytest.mark.parametrize("finds_it", [False, True])
+def test_a_difficult_object_is_neither_a_miss_nor_a_false_alarm(tmp_path, finds_it):
+    easy, hard = (40, 10, 60, 30), (2, 2, 30, 38)
+    picture(tmp_path / "a.png")
+    text = voc(("x", hard), ("x", easy)).replace("<name>", "<difficult>1</difficult><name>", 1)
+    write(tmp_path / "a.xml", text)
+    targets = ks.datasets.read_boxes(tmp_path).targets()
+
+    def score(first):
+        found = {"boxes": np.array([[first, easy]]), "confidence": np.array([[0.9, 0.8]])}
+        return ks.datasets.score_detections(
+            targets, {**found, "labels": np.array([[finds_it - 1, 0]])}
+        )
+
+    assert score(hard) == pytest.approx({"map": 1, "map50": 1, "map75": 1, "mean_iou": 1})
+    # A small box inside it matches nothing, where inside a crowd it would be ignored.
+    assert score((5, 5, 9, 9))["map"] == pytest.approx(0.5 if finds_it else 1)

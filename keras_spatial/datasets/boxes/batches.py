@@ -30,7 +30,8 @@ class Batching:
 class BoxBatches(Letterboxed):
     """Yields uint8 `images` with `{"boxes", "labels"}`, padded with -1 to one length.
 
-    If the data has crowd regions, they come as `"crowd_boxes"` and `"crowd_labels"`.
+    If the data has crowd regions, they come as `"crowd_boxes"` and `"crowd_labels"`. If it has
+    objects that are marked as difficult, `"difficult"` says which.
 
     Attributes:
         labels: The classes' names. They are the same for every split of a data set.
@@ -49,6 +50,7 @@ class BoxBatches(Letterboxed):
         self._lengths = {"": max(1, *(int((~x.is_crowd).sum()) for x in examples))}
         if crowds := max(int(x.is_crowd.sum()) for x in examples):
             self._lengths["crowd_"] = crowds
+        self._has_difficult = any(x.is_difficult.any() for x in examples)
 
     def batch(
         self, rows: Iterable[int], rng: np.random.Generator
@@ -88,6 +90,8 @@ class BoxBatches(Letterboxed):
         self, examples: list[Example], boxes: Sequence[np.ndarray]
     ) -> dict[str, np.ndarray]:
         targets = {}
+        if self._has_difficult:
+            targets["difficult"] = np.zeros((len(examples), self._lengths[""]), bool)
         for prefix, length in self._lengths.items():
             all_boxes = targets[f"{prefix}boxes"] = np.full(
                 (len(examples), length, 4), -1, "float32"
@@ -97,4 +101,6 @@ class BoxBatches(Letterboxed):
                 (chosen,) = np.nonzero((example.is_crowd == bool(prefix)) & ~np.isnan(own[:, 0]))
                 all_boxes[row, : len(chosen)] = own[chosen]
                 labels[row, : len(chosen)] = [self._index[example.names[i]] for i in chosen]
+                if self._has_difficult and not prefix:
+                    targets["difficult"][row, : len(chosen)] = example.is_difficult[chosen]
         return targets

@@ -1,5 +1,6 @@
 """COCO's mean average precision, and the mean IoU that the CoordConv paper reports."""
 
+import itertools
 from collections.abc import Mapping
 from typing import Any
 
@@ -15,6 +16,8 @@ def score_detections(
 ) -> dict[str, float]:
     """Score a detector's `predict` against targets as its `fit` takes them.
 
+    As in Pascal VOC, an object that is marked `"difficult"` is neither a miss nor a false alarm.
+
     Returns:
         `map`, COCO's mAP@[.5:.95] at up to 100 boxes per image and class; `map50` and `map75`; and
         `mean_iou`, of each true box with the best box of any class above 0.5 confidence.
@@ -28,7 +31,11 @@ def score_detections(
         )
     check_boxes(dict(targets), len(targets["labels"]))
     truth = coco_annotations(targets["boxes"], targets["labels"])
-    if not truth:
+    is_real = np.asarray(targets["labels"]) >= 0
+    counts = is_real & ~np.asarray(targets.get("difficult", False), bool)
+    for annotation in itertools.compress(truth, ~counts[is_real]):
+        annotation["area"] = -1  # COCO ignores an object outside its range of areas, and its match
+    if not counts.any():
         raise ValueError("mAP needs at least one true box, and these images have none.")
     if "crowd_boxes" in targets:
         crowds = coco_annotations(targets["crowd_boxes"], targets["crowd_labels"])
@@ -45,8 +52,8 @@ def score_detections(
     precision = coco.eval["precision"][..., 0, -1]  # by IoU, recall and class; -1 for no true box
 
     best = []
-    for row, labels in enumerate(targets["labels"]):
-        wanted = targets["boxes"][row][labels >= 0]
+    for row, chosen in enumerate(counts):
+        wanted = targets["boxes"][row][chosen]
         given = predictions["boxes"][row][predictions["confidence"][row] > _CONFIDENT]
         overlaps = mask.iou(_xywh(given), _xywh(wanted), [0] * len(wanted))
         best.extend(np.reshape(overlaps, (len(given), len(wanted))).max(axis=0, initial=0))
