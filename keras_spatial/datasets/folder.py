@@ -38,8 +38,8 @@ class Folder:
         `source`'s and of `hints`, is meant. A namesake does not stand in for a missing image.
         """
         *stated, last = re.split(r"[\\/]+", key(name))
-        suffix = next(filter(last.endswith, SUFFIXES), "")
-        if not (by_part := self._index.get(last.removesuffix(suffix))):
+        suffix = next(filter(last.endswith, (*SUFFIXES, ".")), "")  # a list may be cut off there
+        if not (by_part := self._index.get(last.removesuffix(suffix)) or self._index.get(last)):
             return None
         context = [key(part) for part in (*self.folders(source), *hints) if part]
         found = by_part[""]

@@ -131,6 +131,12 @@ def test_a_yaml_may_only_count_its_classes(tmp_path):
     assert (data.labels, paths(data.files, tmp_path)) == (["0", "1", "2"], ["monday/0.png"])
 
 
+def test_a_yaml_of_names_alone_leaves_the_splits_to_the_folders(tmp_path):
+    yolo_set(tmp_path)
+    data = read_boxes(write(tmp_path / "config/data.yaml", "names: [x]"))
+    assert paths(data.files, tmp_path) == ["images/train/0.png"]
+
+
 def test_a_dead_path_is_an_error_unless_it_is_the_test_splits(tmp_path):
     yolo_set(tmp_path)
     write(tmp_path / "data.yaml", f"{SPLITS}test: ../test/images\nnames: [x]")
@@ -147,6 +153,7 @@ def test_darknet(given, tmp_path):
         picture(tmp_path / f"obj/{index}.png")
         write(tmp_path / f"obj/{index}.txt", ROW)
         write(tmp_path / f"{split}.txt", f"# mine\n/content/data/obj/{index}.png\n")
+    write(tmp_path / "train.txt", "obj/0.")
     write(tmp_path / "obj.names", "mask\n")
     write(tmp_path / "coco.names", "person\n")
     lines = ["classes= 1", "train = data/train.txt", "valid = valid.txt", "names = data/obj.names"]

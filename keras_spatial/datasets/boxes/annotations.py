@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from keras_spatial.datasets.class_names import normalised
+from keras_spatial.datasets.folder import Folder
 
 NO_AREA = "Points, lines and tags, which have no box, left out"
 
@@ -48,12 +49,14 @@ class Collection:
     Attributes:
         labels: The classes that they declare, in order.
         splits: The splits that they declare.
-        seen: Images that the reader came across, which may lie outside the given folder.
+        folder: The files that were read, if settings led away from the given ones.
+        seen: The images around those.
     """
 
     images: list[Annotated]
     labels: list[str] = field(default_factory=list)
     splits: dict[str, set[Path]] = field(default_factory=dict)
+    folder: Folder | None = None
     seen: list[Path] = field(default_factory=list)
 
 

@@ -48,12 +48,13 @@ class BoxSet:
         given, self.notes = Path(os.path.normpath(Path(path).expanduser().absolute())), Notes()
         folder = _open_folder(given, self.notes)
         read = _read_format(folder, format)
-        self.root, self._annotated = folder.root, _each_once(read.images)
+        used = read.folder or folder
+        self.root, self._annotated = used.root, _each_once(read.images)
         found = {box.name for item in read.images for box in item.boxes}
         if not found:
             raise ValueError(f"The annotations in {path} have no boxes.")
         self.labels = list(dict.fromkeys([*read.labels, *sorted(found)]))
-        splits = read.splits or listed_splits(folder) or _splits_by_path(read.images, self.root)
+        splits = read.splits or listed_splits(used) or _splits_by_path(read.images, self.root)
         self.splits = Splits(self.root, sorted(self._annotated), splits, self.notes, repeated_files)
 
         spellings = Counter(map(key, self.labels))
@@ -65,8 +66,8 @@ class BoxSet:
         if len(files) > 1 and not splits:
             self.notes.add("Annotation files that name no split, read as one", files)
         # One file of several speaks only for the folders that it uses.
-        used = {image.parent for image in self._annotated}
-        near = (image for image in folder.images if given.is_dir() or image.parent in used)
+        parents = {image.parent for image in self._annotated}
+        near = (image for image in folder.images if given.is_dir() or image.parent in parents)
         unused = sorted({*near, *read.seen} - self._annotated.keys())
         self.notes.add(
             "Images that no annotation names, left out",

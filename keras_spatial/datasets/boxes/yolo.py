@@ -47,7 +47,7 @@ def read_yolo(folder: Folder) -> Collection:
         names = {index: str(index) for index in range(max(map(int, found), default=-1) + 1)}
     if splits and settings.is_darknet:  # whose settings have no key for a test list
         splits = listed_splits(folder) | splits
-    return Collection(images, [names[index] for index in sorted(names)], splits, seen)
+    return Collection(images, [names[index] for index in sorted(names)], splits, folder, seen)
 
 
 def _match_label_files(folder: Folder) -> dict[Path, Path]:
