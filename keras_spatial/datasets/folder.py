@@ -55,7 +55,8 @@ class Folder:
             return None
         is_for_one = source.suffix.lower() in (".txt", ".xml") or source.stem == name
         own_name = [] if is_for_one else [source.stem]
-        split = split_word(*self.folders(source), *own_name, *stated[-2:])
+        own_folders = (part for part in stated[-2:] if part in self._folder_names)
+        split = split_word(*self.folders(source), *own_name, *own_folders)
         if split and split in self._split_names:
             found = {x for x in found if self._splits[self.folders(x)] in (split, None)}
         named = {*stated, *context}

@@ -1,7 +1,7 @@
 """Which images a folder has, and their splits and classes. Nothing is decoded."""
 
 import json
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -49,7 +49,7 @@ class ImageSet:
         names, self.labels = self._class_names(homes, locations)
         index = {label: position for position, label in enumerate(self.labels)}
         self._classes = {image: index[names[x]] for image, x in paths.items() if x in names}
-        self._note_odd_classes(set(homes.values()))
+        self._note_odd_classes(homes)
 
     def has_targets(self, split: str) -> bool:
         """Whether there is such a split, with classes."""
@@ -113,8 +113,8 @@ class ImageSet:
         names = {folder: x if x in apart else usual[key(x)] for folder, x in names.items()}
         return names, sorted(set(names.values()))
 
-    def _note_odd_classes(self, homes: set[Names]) -> None:
-        used = {self.root.joinpath(*home) for home in homes}
+    def _note_odd_classes(self, homes: dict[Names, Names]) -> None:
+        used = {self.root.joinpath(*home) for home in homes.values()}
         empty = (
             folder
             for parent in sorted({folder.parent for folder in used})
@@ -123,7 +123,12 @@ class ImageSet:
             if not any(file.suffix.lower() in SUFFIXES for file in visible_files(folder))
         )
         self.notes.add("Class folders with no images", empty)
-        like_splits = (x for x in self.labels if plain_split(x) in ("val", "test"))
+        # A train is a thing, so it is odd only if its images are in several folders.
+        like_splits = (
+            home[-1]
+            for home, count in sorted(Counter(homes.values()).items())
+            if (split := plain_split(home[-1])) and (split != "train" or count > 1)
+        )
         self.notes.add("Folders named like a split, read as classes", like_splits)
         trained = {self._classes.get(file) for file in self.splits.members("train")}
         if trained and self.splits.names != ["all", "train"]:

@@ -3,6 +3,7 @@
 import functools
 import operator
 import re
+import unicodedata
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable, Mapping
 from typing import Any, Generic, NamedTuple, TypeAlias, TypeVar
@@ -15,7 +16,8 @@ Names: TypeAlias = tuple[str, ...]
 _Item = TypeVar("_Item")
 _SPLIT_WORD = re.compile(
     r"\b(?:(?P<trainval>train ?val)|(?P<train>train(?:ing)?)"
-    r"|(?P<val>val(?:id(?:ation)?)?)|(?P<test>test(?:ing)?))(?:set|data)?\b"
+    r"|(?P<test>test(?:ing| dev)?)"
+    r"|(?P<val>val(?:id(?:ation)?)?|dev|eval(?:uation)?))(?:set|data)?\b"
 )
 _FILLERS = {
     *("annotation", "annotations", "coco", "data", "dataset", "image", "images", "img", "imgs"),
@@ -30,6 +32,7 @@ def _parse(name: str) -> tuple[str | None, str]:
     >>> _parse("seg_train"), _parse("TestImages2017"), _parse("contest")
     (('train', 'seg'), ('test', ''), (None, 'contest'))
     """
+    name = unicodedata.normalize("NFKC", name)
     spaced = re.sub(r"(?<=[a-z])(?=[A-Z])|[\W\d_]+", " ", name).casefold()
     splits = [match.lastgroup for match in _SPLIT_WORD.finditer(spaced)]
     rest = (word for word in _SPLIT_WORD.sub("", spaced).split() if word not in _FILLERS)
@@ -77,29 +80,36 @@ def locate(folders: Iterable[Names], may_be_classes: bool = False) -> dict[Names
         for depth, name in enumerate(folder):
             children[folder[:depth]].add(name)
 
-    def splits_alone(parent: Names) -> dict[str, str]:
-        """A plain name needs no other split beside it, where it cannot be a class."""
-        names = children[parent]
-        nested = {name for name in names if (*parent, name) not in folders}
-        return {
-            name: split
-            for name in names
-            if (split := plain_split(name))
-            if len(names) == 1
-            or (may_be_classes and nested == {name})
-            or (split != "train" and (name in nested or not may_be_classes))
-        }
+    def is_split_alone(parent: Names, name: str) -> bool:
+        """Whether a plain name with no other split beside it is one, and not a kind of thing."""
+        siblings = children[parent]
+        has_own_images, inside = (*parent, name) in folders, children.get((*parent, name), set())
+        if len(siblings) == 1:
+            return True
+        if plain_split(name) != "train":
+            return not (may_be_classes and has_own_images)
+        # It holds the classes, and its one sibling is as `unlabelled`, or as `holdout/cat`.
+        if not may_be_classes or has_own_images or len(inside) < 2 or len(siblings) > 2:
+            return False
+        other = (*parent, *siblings - {name})
+        return other in folders or not inside.isdisjoint(children[other])
 
     found: dict[Names, Location] = {(): Location()}
     for parent in sorted(children, key=len):
         names, above = children[parent], found[parent]
         is_below_split = len(parent) - 1 in above.split_depths
-        splits = splits_among(names) or ({} if above.split else splits_alone(parent))
+        splits = splits_among(names) or {
+            name: split
+            for name in names
+            if not above.split and (split := plain_split(name)) and is_split_alone(parent, name)
+        }
         # Beside a training split, seg_pred is no class. Beside a lone test split, cat is one.
         has_only_splits = len(splits) > 1 or "train" in splits.values()
         for name in names:
             # Unpacking an archive often gives seg_train/seg_train, or val/images.
-            is_repeat = is_below_split and len(names) == 1 and name in (parent[-1], "images")
+            is_repeat = (is_below_split and len(names) == 1) and (
+                name in (parent[-1], "images") or plain_split(name) == (above.split or "")
+            )
             depths = above.split_depths
             if name in splits or is_repeat or has_only_splits:
                 depths = (*depths, len(parent))

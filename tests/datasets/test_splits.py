@@ -37,6 +37,7 @@ def numbers(data):
         ("TrainImages/{}", "TestImages/{}", "test"),
         ("train/images/{}", "val/images/{}", "val"),
         ("{}", "test/{}", "test"),
+        ("Training/train/{}", "Evaluation/val/{}", "val"),
     ],
 )
 def test_split_folders_are_not_classes(train, held_out, split, tmp_path):
@@ -54,6 +55,7 @@ def test_split_folders_are_not_classes(train, held_out, split, tmp_path):
         ["blood_smear", "covid test", "urine_test"],
         ["bus", "car", "train"],
         ["bus/red", "car/red", "train/steam"],
+        ["bus", "car", "train/steam"],
         ["car", "test tube", "train"],
     ],
 )
@@ -75,6 +77,13 @@ def test_a_word_alone_makes_no_split_of_a_json_file(tmp_path):
 def test_a_lone_train_folder_is_a_split_and_may_hold_trains(tmp_path):
     fill(tmp_path, "train/car", "train/train")
     assert read_images(tmp_path, 4).labels == ["car", "train"]
+
+
+@pytest.mark.parametrize("other", ["unlabelled", "more/cat"])
+def test_a_train_folder_of_classes_is_a_split_beside_one_other(other, tmp_path):
+    fill(tmp_path, "train/cat", "train/dog", other)
+    with pytest.warns(UserWarning, match=r"in no split, left out \(1\)"):
+        assert read_images(tmp_path, 4).labels == ["cat", "dog"]
 
 
 def test_images_without_classes_are_accounted_for(tmp_path):

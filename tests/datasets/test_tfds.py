@@ -169,10 +169,11 @@ def test_a_split_with_no_targets_is_not_scored_and_boxes_follow_stored_pixels(da
     turned, exif = io.BytesIO(), Image.Exif()
     exif[0x0112] = 6
     Image.new("RGB", (40, 20)).save(turned, "JPEG", exif=exif)
-    cat = {"bbox": tfds.features.BBox(0.1, 0.5, 0.6, 1.0), "label": "cat"}
+    cat = {"bbox": tfds.features.BBox(0.1, 0.5, 0.6, 1.0), "label": "cat", "is_difficult": True}
     objects = {
         "bbox": tfds.features.BBoxFeature(),
         "label": tfds.features.ClassLabel(names=["cat"]),
+        "is_difficult": np.bool_,
     }
     features = tfds.features.FeaturesDict(
         {"image": tfds.features.Image(), "objects": tfds.features.Sequence(objects)}
@@ -184,7 +185,8 @@ def test_a_split_with_no_targets_is_not_scored_and_boxes_follow_stored_pixels(da
     builder = tfds_sets.build("turned", features, splits, data_dir)
     assert ks.datasets.tfds.unpacking.TFDSSet(builder).split_to_score() == "validation"
     data = ks.datasets.from_tfds(builder, "validation")
-    assert_close(data.targets()["boxes"], [[[20, 2, 40, 12]]])
+    assert_close(data.examples[0].boxes, [[20, 2, 40, 12]])
+    assert data.examples[0].is_difficult.tolist() == [True]
     assert ks.datasets.read_image(data.files[0]).shape == (20, 40, 3)
 
 

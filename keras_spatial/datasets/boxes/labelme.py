@@ -14,10 +14,11 @@ from keras_spatial.datasets.boxes.annotations import (
     to_class_name,
     to_numbers,
 )
+from keras_spatial.datasets.class_names import key
 from keras_spatial.datasets.folder import Folder
 from keras_spatial.datasets.text_files import read_json
 
-_WITH_AREA = ("rectangle", "polygon", "circle", "mask", "oriented_rectangle", "rotation")
+_WITHOUT_AREA = ("point", "points", "line", "linestrip")
 
 
 def read_labelme(folder: Folder) -> Collection:
@@ -36,8 +37,8 @@ def _image(folder: Folder, file: Path, content: dict[str, Any]) -> Annotated:
     difficult = set()
     for number, shape in enumerate(content["shapes"], 1):
         where = f"{file}, shape {number}"
-        kind = shape.get("shape_type") or "polygon"
-        if kind not in _WITH_AREA:
+        kind = key(shape.get("shape_type") or "polygon")
+        if kind in _WITHOUT_AREA:
             folder.notes.add(NO_AREA, [where])
             continue
         group = shape.get("group_id")
