@@ -70,6 +70,13 @@ def read_babi(
         batch_size: Questions per batch.
         shuffle: Whether each epoch has a new order.
         seed: Of the order.
+
+    Returns:
+        Batches for `fit`, with `.vocabulary`, and the answers as `.labels`.
+
+    >>> _ = Path("story.txt").write_text("1 Mary went home.\\n2 Where is Mary?\\thome")
+    >>> read_babi("story.txt").labels
+    ['home']
     """
     if not isinstance(path, str) and isinstance(path, Sequence):
         files = [Path(name).expanduser() for name in path]
@@ -118,10 +125,10 @@ def _task_and_split(file: Path) -> tuple[int, str]:
 
 
 def _lines(file: Path) -> Iterator[tuple[str, int, str, str]]:
-    """Yield each line's place, its number in its story, its text, and its answer if it has one."""
+    """Yield where each line is, its number in its story, its text, and its answer if it has one."""
     before = 0
-    for place, line in read_lines(file):
-        where, match = f"{file}, line {place}", _LINE.fullmatch(line)
+    for line_number, line in read_lines(file):
+        where, match = f"{file}, line {line_number}", _LINE.fullmatch(line)
         if not match or int(match[1]) not in (1, before + 1):
             raise ValueError(f"{where}: each story's lines are numbered from 1. Found: {line:.80}")
         if "?" in match[2] and not match[3]:

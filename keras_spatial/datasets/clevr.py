@@ -36,34 +36,48 @@ def read_clevr(
     Args:
         path: The folder that holds `questions` and `images`.
         split: `"train"`, `"val"` or `"test"`.
-        image_size: Pictures are scaled to fit in it, whole, as each batch is made.
-        batch_size: Pictures per batch, each with all its questions: about ten.
+        image_size: Images are scaled to fit in it, whole, as each batch is made.
+        batch_size: Images per batch, each with all its questions: about ten.
         shuffle: Whether each epoch has a new order.
         seed: Of the order.
+
+    Returns:
+        Batches for `fit`, as those of `read_vqa`.
+
+    >>> import json
+    >>> from PIL import Image
+    >>> for folder in ("CLEVR/images/val", "CLEVR/questions"):
+    ...     Path(folder).mkdir(parents=True, exist_ok=True)
+    >>> Image.new("RGB", (48, 32)).save("CLEVR/images/val/0.png")
+    >>> question = {"image_filename": "0.png", "question": "Is there a cube?", "answer": "no"}
+    >>> text = json.dumps({"questions": [question]})
+    >>> _ = Path("CLEVR/questions/CLEVR_val_questions.json").write_text(text)
+    >>> len(read_clevr("CLEVR", "val").labels)
+    28
     """
     root, size = Path(path).expanduser(), check_image_size(image_size)
     check_choice("split", split, ("train", "val", "test"))
     source = root / "questions" / f"CLEVR_{split}_questions.json"
     names: dict[str, int] = {}
-    texts, pictures, answers = Texts(), [], []
+    texts, image_of_question, answers = Texts(), [], []
     known = {answer: answer for answer in ANSWERS}
     for number, item in enumerate(_questions(source)):
         where = f"{source}, question {number}"
         if not isinstance(item, dict) or not isinstance(item.get("image_filename"), str):
             raise ValueError(f"{where} has no `image_filename`.")
-        pictures.append(names.setdefault(item["image_filename"], len(names)))
+        image_of_question.append(names.setdefault(item["image_filename"], len(names)))
         texts.add(item.get("question"), where)
         if split != "test":
             if not (answer := known.get(plain_answer(str(item.get("answer"))))):
                 raise ValueError(f"{where}: {item.get('answer')!r} is not an answer of CLEVR.")
             answers.append(answer)
-    if not pictures:
+    if not image_of_question:
         raise ValueError(f"{source} has no list of `questions`.")
     files = [root / "images" / split / name for name in names]
     if missing := [file for file in files if not file.is_file()]:
-        raise FileNotFoundError(f"{len(missing):,} pictures are missing, such as {missing[0]}.")
+        raise FileNotFoundError(f"{len(missing):,} images are missing, such as {missing[0]}.")
     images = _Streamed(files, size)
-    data = VQABatches(files, images, pictures, texts, answers, batch_size, shuffle, seed)
+    data = VQABatches(files, images, image_of_question, texts, answers, batch_size, shuffle, seed)
     return data.relabelled(ANSWERS) if answers else data
 
 
@@ -82,7 +96,7 @@ def _questions(path: Path) -> Iterator[Any]:
 
 
 class _Streamed:
-    """Pictures that are read when they are indexed."""
+    """Images that are read when they are indexed."""
 
     def __init__(self, files: list[Path], size: tuple[int, int]) -> None:
         self.files, self.size, self.shape = files, size, (len(files), *size, 3)

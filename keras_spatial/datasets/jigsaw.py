@@ -13,10 +13,10 @@ _CANDIDATES = 50_000
 
 
 def jigsaw_permutations(n: int = 1000, grid: int = 3) -> np.ndarray:
-    """Return `(n, grid²)` permutations that differ from each other in as many places as it can.
+    """Return `(n, grid²)` permutations that differ from each other in as many positions as it can.
 
     Tiles and slots are numbered row by row. In puzzle `k`, slot `s` shows tile `table[k, s]`. The
-    first row is the picture itself. On a 3×3 grid any two of up to 504 differ in at least 7 slots,
+    first row is the image itself. On a 3×3 grid any two of up to 504 differ in at least 7 slots,
     and any two of up to 1,512 in at least 6.
 
     >>> table = jigsaw_permutations(1000)
@@ -38,7 +38,7 @@ def jigsaw_permutations(n: int = 1000, grid: int = 3) -> np.ndarray:
 
 
 def shuffle_cells(image: np.ndarray, order: np.ndarray) -> np.ndarray:
-    """Cut an `(H, W, C)` picture into a grid, and put cell `order[s]` in slot `s`.
+    """Cut an `(H, W, C)` image into a grid, and put cell `order[s]` in slot `s`.
 
     Rows and columns that do not fill a cell are cut off. `np.argsort(order)` undoes the shuffle.
 
@@ -49,7 +49,7 @@ def shuffle_cells(image: np.ndarray, order: np.ndarray) -> np.ndarray:
     if sorted(order) != list(range(grid * grid)):
         raise ValueError(f"`order` must have each cell of a square grid once. Received: {order}")
     if image.ndim != 3:
-        raise ValueError(f"`image` must be one (H, W, C) picture. Received: shape {image.shape}")
+        raise ValueError(f"`image` must be one (H, W, C) image. Received: shape {image.shape}")
     height, width = (side // grid for side in image.shape[:2])
     rows = image[: grid * height, : grid * width].reshape(grid, height, grid, width, -1)
     cells = rows.swapaxes(1, 2).reshape(grid * grid, height, width, -1)

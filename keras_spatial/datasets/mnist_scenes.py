@@ -76,7 +76,7 @@ def scatter(
     per_image: tuple[int, int] = (1, 5),
     resize: Resize = bilinear,
 ) -> Scattered:
-    """Do what `scattered_mnist` does with any `(N, 28, 28)` uint8 pictures."""
+    """Do what `scattered_mnist` does with any `(N, 28, 28)` uint8 images."""
     height, width = check_image_size(image_size)
     if min(height, width) < SIDES[1]:
         raise ValueError(f"`image_size` must be at least {SIDES[1]}. Received: {image_size}")

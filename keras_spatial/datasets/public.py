@@ -18,7 +18,7 @@ Labelled = tuple[np.ndarray, np.ndarray]
 
 @dataclass(frozen=True)
 class PublicSet:
-    """One of `keras.datasets`, by its name there and the shape of one picture."""
+    """One of `keras.datasets`, by its name there and the shape of one image."""
 
     name: str
     shape: tuple[int, ...]
@@ -54,7 +54,7 @@ def _checked(
     images, classes = (arrays.get(f"{name}_{part}", np.empty(0)) for name in "xy")
     if images.shape != (classes.size, *shape) or images.dtype != "uint8" or not classes.size:
         raise ValueError(
-            f"{path} must have `x_{part}`, uint8 pictures of {shape}, and `y_{part}`, a class for "
+            f"{path} must have `x_{part}`, uint8 images of {shape}, and `y_{part}`, a class for "
             f"each. Found: { {name: values.shape for name, values in arrays.items()} }"
         )
     if not np.isin(classes, range(10)).all():

@@ -35,7 +35,7 @@ QUESTIONS = np.array([question_bits(colour, kind) for colour in COLOURS for kind
 
 @dataclass(frozen=True)
 class Scenes:
-    """The truth behind some pictures. The objects are red, green, blue, orange, gray and yellow.
+    """The truth behind some images. The objects are red, green, blue, orange, gray and yellow.
 
     Attributes:
         centres: `(scenes, 6, 2)` whole pixels, as `(x, y)`.
@@ -79,7 +79,7 @@ class Scenes:
         return np.stack(by_kind, axis=-1).reshape(len(self), -1).astype("int32")
 
     def render(self, sprites: np.ndarray | None = None) -> np.ndarray:
-        """Return `(scenes, 75, 75, 3)` uint8 pictures. Later colours are drawn over earlier ones.
+        """Return `(scenes, 75, 75, 3)` uint8 images. Later colours are drawn over earlier ones.
 
         Args:
             sprites: To draw in another style, `(scenes, 6, k, k)` opacities with `k` odd.
@@ -115,10 +115,10 @@ def paint(centres: np.ndarray, colours: np.ndarray, sprites: np.ndarray) -> np.n
     )
     for index in range(centres.shape[1]):
         x, y = centres[:, index].T
-        place = (np.arange(len(centres)), y, x, 0)
-        behind = windows[place]
+        position = (np.arange(len(centres)), y, x, 0)
+        behind = windows[position]
         change = sprites[:, index, ..., None] * (colours[:, index] - behind)
-        windows[place] = np.rint(behind + change)
+        windows[position] = np.rint(behind + change)
     inside = slice(side // 2, side // 2 + SIZE)
     return np.ascontiguousarray(canvas[:, inside, inside])
 
@@ -131,11 +131,11 @@ def sort_of_clevr(
     The scenes are those of `Scenes.random(num_scenes, seed)`.
 
     Args:
-        num_scenes: How many pictures to draw.
+        num_scenes: How many images to draw.
         seed: The same seed gives the same data.
         all_questions: If False, one random question per scene: `(N, 11)`, with answers `(N,)`.
             If True, all 36: `(N, 36, 11)`, with answers `(N, 36)`. Models take either, and the
-            second is many times faster per question, because each picture is read once.
+            second is many times faster per question, because each image is read once.
 
     >>> inputs, answers = sort_of_clevr(4)
     >>> inputs["image"].shape, inputs["question"].shape, answers.shape

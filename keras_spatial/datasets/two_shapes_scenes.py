@@ -10,7 +10,7 @@ CHANNELS = {"red": 0, "blue": 2}
 
 
 def two_shapes(num_images: int = 10_000, *, seed: Seed = 0) -> np.ndarray:
-    """Return `(N, 64, 64, 3)` uint8 pictures, ready for `fit`.
+    """Return `(N, 64, 64, 3)` uint8 images, ready for `fit`.
 
     Each shape is a square or a circle 10 pixels wide, placed uniformly and wholly inside,
     independently of the other. Where they overlap the colours add, so both are always whole.

@@ -1,4 +1,4 @@
-"""How closely generated pictures follow `two_shapes`."""
+"""How closely generated images follow `two_shapes`."""
 
 from dataclasses import dataclass
 
@@ -13,10 +13,10 @@ _GRID = 7
 
 @dataclass(frozen=True)
 class Shapes:
-    """What is in the valid pictures, with the red shape before the blue one.
+    """What is in the valid images, with the red shape before the blue one.
 
     Attributes:
-        valid: `(N,)`, whether a picture has no green, and one blob of each colour that is 7-13
+        valid: `(N,)`, whether an image has no green, and one blob of each colour that is 7-13
             pixels on each side.
         centres: `(valid, 2, 2)` as `(x, y)`.
         corners: `(valid, 2)`, how many of the four corners of its box a blob fills.
@@ -31,7 +31,7 @@ class Shapes:
 
 
 def find_shapes(images: np.ndarray) -> Shapes:
-    """Measure 0-255 pictures. A pixel has a colour if that channel is above 127."""
+    """Measure 0-255 images. A pixel has a colour if that channel is above 127."""
     valid, found = np.zeros(len(images), bool), []
     for index, lit in enumerate(np.asarray(images) > 127):
         blobs = [_only_blob(lit[..., channel]) for channel in CHANNELS.values()]
@@ -43,14 +43,14 @@ def find_shapes(images: np.ndarray) -> Shapes:
 
 
 def score_shapes(images: np.ndarray) -> dict[str, float]:
-    """Score generated pictures. Real ones get 1, 49, 49, about 0, 0.5 and 0.5.
+    """Score generated images. Real ones get 1, 49, 49, about 0, 0.5 and 0.5.
 
     `distance_ks` is the Kolmogorov-Smirnov statistic of the distance between the two shapes,
-    against real pictures. Squares fill all four corners of their box and circles none.
+    against real images. Squares fill all four corners of their box and circles none.
     """
     shapes = find_shapes(images)
     real = find_shapes(two_shapes(10_000, seed=[2, 0, 2]))
-    # The grid covers the places that a centre can have.
+    # The grid covers the positions that a centre can have.
     cells = (shapes.centres - (WIDTH / 2 - 1)) // ((SIZE - WIDTH + 1) / _GRID)
     cells = cells.clip(0, _GRID - 1)
     gap = stats.ks_2samp(shapes.distances(), real.distances()).statistic if cells.size else 1

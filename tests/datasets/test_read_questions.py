@@ -143,7 +143,7 @@ def test_clevr(tmp_path):
     hidden = [{key: value for key, value in x.items() if key != "answer"} for x in items]
     text = json.dumps({"questions": hidden})
     source.with_name("CLEVR_test_questions.json").write_text(text, encoding="utf-8-sig")
-    with pytest.raises(FileNotFoundError, match="16 pictures are missing"):
+    with pytest.raises(FileNotFoundError, match="16 images are missing"):
         ks.datasets.read_clevr(root, "test")
     (root / "images" / "train").rename(root / "images" / "test")
     test = ks.datasets.read_clevr(root, "test", 32)

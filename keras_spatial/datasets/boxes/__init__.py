@@ -1,1 +1,1 @@
-"""Pictures with boxes: reading Pascal VOC, COCO and YOLO, scoring, and writing COCO."""
+"""Object detection data: reading the labelling tools' formats, scoring, and writing COCO."""

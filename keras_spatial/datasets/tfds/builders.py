@@ -93,7 +93,7 @@ class SortOfClevr(_Sampled):
 
 
 class NotSoClevr(_Generated):
-    """Every 9×9 square that fits on a 64×64 canvas, as a place, a pixel and two maps."""
+    """Every 9×9 square that fits on a 64×64 canvas, as a position, a pixel and two maps."""
 
     BUILDER_CONFIGS: ClassVar = [
         tfds.core.BuilderConfig(name="quadrant", description="Tests on the bottom right."),

@@ -22,7 +22,7 @@ class Layout(ABC):
 
     Attributes:
         labels: The classes' names, in TFDS's order.
-        entry: What a reader or `--data` is given, within the folder.
+        entry: What a reader is given, within the folder.
     """
 
     labels: Sequence[str] = ()
@@ -36,10 +36,10 @@ class Layout(ABC):
     def write(self, examples: Iterable[Example], folder: Path) -> None: ...
 
 
-class Pictures(Layout):
+class Images(Layout):
     def write(self, examples: Iterable[Example], folder: Path) -> None:
         for index, example in enumerate(examples):
-            _write_picture(example, folder, index)
+            _write_image(example, folder, index)
 
 
 class Classes(Layout):
@@ -55,7 +55,7 @@ class Classes(Layout):
         (folder / CLASSES_FILE).write_text(json.dumps(self.labels), encoding="utf-8")
         for index, example in enumerate(examples):
             subfolder = str(example["label"]) if self.has_targets(example) else "."
-            _write_picture(example, folder / subfolder, index)
+            _write_image(example, folder / subfolder, index)
 
 
 class Boxes(Layout):
@@ -70,7 +70,7 @@ class Boxes(Layout):
     def write(self, examples: Iterable[Example], folder: Path) -> None:
         images, annotations = [], []
         for index, example in enumerate(examples):
-            name, size = _write_picture(example, folder, index)
+            name, size = _write_image(example, folder, index)
             images.append({"id": index, "file_name": name})
             objects = example["objects"]
             corners = objects["bbox"].reshape(-1, 2, 2)[..., ::-1] * size
@@ -95,7 +95,7 @@ class Boxes(Layout):
 
 
 class Questions(Layout):
-    """As `clevr`: each picture with its questions and answers in words."""
+    """As `clevr`: each image with its questions and answers in words."""
 
     entry = "questions.jsonl"
 
@@ -105,7 +105,7 @@ class Questions(Layout):
     def write(self, examples: Iterable[Example], folder: Path) -> None:
         with (folder / self.entry).open("w", encoding="utf-8") as table:
             for index, example in enumerate(examples):
-                name, _ = _write_picture(example, folder, index)
+                name, _ = _write_image(example, folder, index)
                 pairs = example["question_answer"]
                 for question, answer in zip(pairs["question"], pairs["answer"], strict=True):
                     row = {"image": name, "question": question, "answer": answer}
@@ -139,12 +139,12 @@ class Arrays(Layout):
 def find_layout(features: Any, name: str, images_only: bool) -> Layout:
     """Go by the names of the features."""
     keys = {*features.keys()}
-    has_picture = "image" in keys and hasattr(features["image"], "encoding_format")
+    has_image = "image" in keys and hasattr(features["image"], "encoding_format")
     if images_only:
-        if not has_picture:
-            raise ValueError(f"{name} has no picture named 'image'. It has {sorted(keys)}.")
-        return Pictures()
-    if has_picture:
+        if not has_image:
+            raise ValueError(f"{name} has no image named 'image'. It has {sorted(keys)}.")
+        return Images()
+    if has_image:
         if "objects" in keys and {"bbox", "label"} <= {*features["objects"].keys()}:
             return Boxes(features)
         if "question_answer" in keys:
@@ -152,10 +152,10 @@ def find_layout(features: Any, name: str, images_only: bool) -> Layout:
         if "label" in keys and hasattr(features["label"], "names") and not features["label"].shape:
             return Classes(features)
         if not {"question", "answer"} <= keys:
-            return Pictures()
+            return Images()
     if not (arrays := Arrays(features, name)).keys:
         raise ValueError(
-            f"{name} has no picture named 'image', and no numbers of a fixed shape. Its features "
+            f"{name} has no image named 'image', and no numbers of a fixed shape. Its features "
             f"are {sorted(keys)}."
         )
     return arrays
@@ -168,16 +168,16 @@ def _is_array(feature: Any) -> bool:
     )
 
 
-def _write_picture(example: Example, folder: Path, index: int) -> tuple[str, tuple[int, int]]:
-    """Write the stored bytes, and return the file's name and the picture's `(width, height)`."""
+def _write_image(example: Example, folder: Path, index: int) -> tuple[str, tuple[int, int]]:
+    """Write the stored bytes, and return the file's name and the image's `(width, height)`."""
     folder.mkdir(exist_ok=True)
-    with Image.open(io.BytesIO(example["image"])) as picture:
-        name = f"{index:08d}.{str(picture.format).lower()}"
+    with Image.open(io.BytesIO(example["image"])) as image:
+        name = f"{index:08d}.{str(image.format).lower()}"
         # TFDS's boxes are for the pixels as stored, which the readers would turn upright.
-        is_turned = picture.getexif().get(ExifTags.Base.Orientation, 1) != 1
+        is_turned = image.getexif().get(ExifTags.Base.Orientation, 1) != 1
         if is_turned or not name.endswith(SUFFIXES):
             name = f"{index:08d}.png"
-            Image.fromarray(np.asarray(picture.convert("RGB"))).save(folder / name)
+            Image.fromarray(np.asarray(image.convert("RGB"))).save(folder / name)
         else:
             (folder / name).write_bytes(example["image"])
-        return name, picture.size
+        return name, image.size

@@ -33,10 +33,18 @@ def from_tfds(
         source: A name as `tfds.load` takes it, such as `"voc/2007"`, or a builder.
         split: Such as `"test"` or `"train[:10%]"`.
         data_dir: TFDS's folder. Defaults to `$TFDS_DATA_DIR`, or else `~/tensorflow_datasets`.
-        images_only: Give the pictures alone, for a model that needs no targets.
+        images_only: Give the images alone, for a model that needs no targets.
         keys: For features that are batched as they are, the names of `(inputs, targets)`.
             Defaults to the set's `supervised_keys`.
         **options: For the reader, such as `image_size`, `batch_size` and `shuffle`.
+
+    Returns:
+        That reader's batches, for `fit`.
+
+    >>> data = from_tfds("not_so_clevr", "test", data_dir="tfds")  # doctest: +ELLIPSIS
+    Downloading and preparing dataset ...
+    >>> data[0][0].shape
+    (32, 2)
     """
     data = TFDSSet(source, data_dir, images_only)
     layout = data.layout

@@ -29,7 +29,7 @@ class TFDSSet:
     Args:
         source: A name as `tfds.load` takes it, or a builder.
         data_dir: TFDS's folder. Defaults to `$TFDS_DATA_DIR`, or else `~/tensorflow_datasets`.
-        images_only: Pass over whatever comes with the pictures.
+        images_only: Pass over whatever comes with the images.
     """
 
     def __init__(
@@ -101,7 +101,7 @@ class TFDSSet:
             raise OSError(f"TFDS could not prepare {self._builder.name}: {error}") from error
 
     def _examples(self, split: str) -> Iterable[Example]:
-        """In the stored order, with pictures still encoded unless they are to be arrays."""
+        """In the stored order, with images still encoded unless they are to be arrays."""
         tfds = self._tfds
         decoders = {} if isinstance(self.layout, Arrays) else {"image": tfds.decode.SkipDecoding()}
         if self.info.file_format in tfds.core.FileFormat.with_random_access():
