@@ -19,10 +19,15 @@ _Result = TypeVar("_Result")
 
 
 def find_pictures(folder: Path) -> list[Path]:
+    return [file for file in image_folder_files(folder) if file.suffix.lower() in SUFFIXES]
+
+
+def image_folder_files(folder: Path) -> list[Path]:
+    """Return the visible files of a folder that must have images."""
     if not folder.is_dir():
         raise NotADirectoryError(f"{folder} is not a folder. Give a folder of images.")
-    files = [file for file in visible_files(folder) if file.suffix.lower() in SUFFIXES]
-    if not files:
+    files = list(visible_files(folder))
+    if not any(file.suffix.lower() in SUFFIXES for file in files):
         raise ValueError(f"{folder} has no images. Their names end in {', '.join(SUFFIXES)}.")
     return files
 

@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 
 from keras_spatial.datasets.class_names import key, normalised
-from keras_spatial.datasets.files import repeated_files, visible_files
+from keras_spatial.datasets.files import image_folder_files, repeated_files, visible_files
 from keras_spatial.datasets.folder import Folder
 from keras_spatial.datasets.images import SUFFIXES
 from keras_spatial.datasets.notes import Notes
@@ -35,11 +35,7 @@ class ImageSet:
 
     def __init__(self, path: PathLike, images_only: bool = False) -> None:
         self.root, self.notes = Path(path).expanduser(), Notes()
-        if not self.root.is_dir():
-            raise NotADirectoryError(f"{self.root} is not a folder. Give a folder of images.")
-        folder = Folder(self.root, visible_files(self.root), self.notes)
-        if not folder.images:
-            raise ValueError(f"{path} has no images. Their names end in {', '.join(SUFFIXES)}.")
+        folder = Folder(self.root, image_folder_files(self.root), self.notes)
         paths = {image: folder.folders(image) for image in folder.images}
         locations = locate(paths.values(), may_be_classes=True)
         found = listed_splits(folder) or grouped((locations[paths[x]].split, x) for x in paths)
