@@ -20,12 +20,12 @@ _LEAST_SPAN = 64
 _SWAPPED_BYTES = {"RGB;16B": "RGB;16L", "RGB;16L": "RGB;16B", "RGB;16N": "RGB;16B"}
 
 
-Picture = str | os.PathLike | Image.Image
+ImageSource = str | os.PathLike | Image.Image
 """A file, or one that Pillow has opened."""
 
 
 def read_image(
-    path: Picture,
+    path: ImageSource,
     image_size: ImageSize | None = None,
     *,
     crop: bool = False,
@@ -52,13 +52,13 @@ def read_image(
     if isinstance(path, Image.Image):
         image = _to_rgb(ImageOps.exif_transpose(path), background)
     else:
-        image, _ = open_picture(path, size and 2 * max(size), background)
+        image, _ = open_image(path, size and 2 * max(size), background)
     if size:
         image = ImageOps.fit(image, size) if crop else ImageOps.pad(image, size, color=background)
     return np.array(image)
 
 
-def open_picture(
+def open_image(
     path: PathLike, needed_side: int | None = None, background: str = "white"
 ) -> tuple[Image.Image, tuple[int, int]]:
     """Return an image as upright RGB, and its full `(width, height)` that way up.

@@ -17,7 +17,7 @@ from keras_spatial.common import (
     check_image_size,
     serializable,
 )
-from keras_spatial.datasets.images import Picture, read_image
+from keras_spatial.datasets.images import ImageSource, read_image
 from keras_spatial.datasets.questions import QuestionBatches
 from keras_spatial.layers import (
     ObjectPooling,
@@ -172,14 +172,16 @@ class RelationVQA(QuestionModel):
             return self._answers(images)
         tokens = self.encode(questions)
         self._warn_of_unknown(questions)
-        if isinstance(images, Picture) or getattr(images, "ndim", None) == 3:
+        if isinstance(images, ImageSource) or getattr(images, "ndim", None) == 3:
             images = [images]
         if not len(tokens) or len(images) not in (1, len(tokens)):
             raise ValueError(
                 "Give questions about one picture, or a picture for each question. "
                 f"Received: {len(images)} pictures and {len(tokens)} questions"
             )
-        pictures = [read_image(x, self.image_size) if isinstance(x, Picture) else x for x in images]
+        pictures = [
+            read_image(x, self.image_size) if isinstance(x, ImageSource) else x for x in images
+        ]
         asked = tokens if len(pictures) == len(tokens) else tokens[None]
         return self._answers({"image": np.array(pictures), "question": asked})
 

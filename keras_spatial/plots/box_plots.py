@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import numpy as np
 from PIL import Image
 
-from keras_spatial.datasets.images import open_picture
+from keras_spatial.datasets.images import open_image
 from keras_spatial.files import PathLike
 from keras_spatial.plots.figures import panels
 
@@ -83,7 +83,7 @@ def _show(ax: "Axes", image: np.ndarray | PathLike, inches: float) -> tuple[int,
     """Draw a thumbnail over the image's own coordinates, and return its `(width, height)`."""
     side = round(inches * _PIXELS_PER_INCH)
     if isinstance(image, str | os.PathLike):
-        thumbnail, (width, height) = open_picture(image, side)
+        thumbnail, (width, height) = open_image(image, side)
     elif (pixels := np.asarray(image)).ndim == 3 and pixels.shape[-1] in (1, 3, 4):
         pixels = pixels.clip(0, 255).astype("uint8", copy=False)
         thumbnail = Image.fromarray(pixels[..., 0] if pixels.shape[-1] == 1 else pixels)

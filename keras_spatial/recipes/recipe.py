@@ -13,7 +13,7 @@ from matplotlib.figure import Figure
 
 from keras_spatial import zoo
 from keras_spatial.datasets.class_names import matches
-from keras_spatial.datasets.files import find_pictures
+from keras_spatial.datasets.files import find_images
 from keras_spatial.models.base import SpatialModel
 
 _MAX_ANSWERS = 10_000
@@ -90,7 +90,7 @@ class Query:
     def picture_files(self) -> list[Path]:
         """Return the inputs as files, with each folder's pictures in its place."""
         paths = [Path(name).expanduser() for name in self.inputs]
-        return [file for x in paths for file in (find_pictures(x) if x.is_dir() else [x])]
+        return [file for x in paths for file in (find_images(x) if x.is_dir() else [x])]
 
 
 @dataclass(frozen=True)

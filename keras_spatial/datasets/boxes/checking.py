@@ -7,7 +7,7 @@ import numpy as np
 
 from keras_spatial.datasets.boxes.annotations import Annotated
 from keras_spatial.datasets.files import Progress, read_each
-from keras_spatial.datasets.images import open_picture
+from keras_spatial.datasets.images import open_image
 from keras_spatial.datasets.notes import Notes
 
 MAX_BOXES = 2000
@@ -33,7 +33,7 @@ def check_all(images: list[Annotated], notes: Notes, progress: Progress) -> list
 
 
 def _checked_size(item: Annotated) -> tuple[int, int]:
-    _, size = open_picture(item.image, needed_side=1)
+    _, size = open_image(item.image, needed_side=1)
     if len(item.boxes) > MAX_BOXES:
         raise ValueError(f"{item.image} has over the limit of {MAX_BOXES:,} boxes. Cut it up.")
     if all(item.recorded_size) and item.recorded_size != size:

@@ -8,7 +8,7 @@ import numpy as np
 from PIL import Image
 
 from keras_spatial.datasets.files import read_each
-from keras_spatial.datasets.images import open_picture
+from keras_spatial.datasets.images import open_image
 from keras_spatial.datasets.reader import Reader
 from keras_spatial.files import PathLike
 
@@ -26,7 +26,7 @@ def letterbox(
         The pixels; a `(2, 4)` scale and shift, which take a box from the image into them; and
         the image's own `(width, height)`.
     """
-    image, original = open_picture(file, math.ceil(min(size) * zoom))
+    image, original = open_image(file, math.ceil(min(size) * zoom))
     frame = np.array(size[::-1])
     scaled = np.maximum(np.rint(np.multiply(original, zoom * min(frame / original))), 1).astype(int)
     corner = np.rint((frame - scaled) * place).astype(int)

@@ -12,7 +12,7 @@ from keras_spatial.datasets.boxes.annotations import layout_errors
 from keras_spatial.datasets.boxes.coco import real_categories
 from keras_spatial.datasets.boxes.scores import coco_annotations
 from keras_spatial.datasets.class_names import indices_in, key
-from keras_spatial.datasets.images import open_picture
+from keras_spatial.datasets.images import open_image
 from keras_spatial.datasets.text_files import read_json
 from keras_spatial.files import PathLike, staged_file
 
@@ -66,7 +66,7 @@ def write_coco(
 def _data_set(
     annotations: list[dict[str, Any]], files: Sequence[PathLike], labels: Sequence[str]
 ) -> dict[str, Any]:
-    sizes = [open_picture(file, needed_side=1)[1] for file in files]
+    sizes = [open_image(file, needed_side=1)[1] for file in files]
     return {
         "info": {"description": "Model-labelled"},
         "images": [
