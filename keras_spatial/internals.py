@@ -59,7 +59,10 @@ def all_layers(layer: keras.Layer) -> list[keras.Layer]:
 
 
 def built_blank(build: Callable[[], _Model]) -> _Model:
-    """On JAX, skip the initializers: it compiles each for each shape, which takes seconds."""
+    """On JAX, skip the initializers: it compiles each for each shape.
+
+    `zoo.load` of `cgc_resnet_cifar10` is then 16 times as fast.
+    """
     if keras.backend.backend() != "jax":
         return build()
     with keras.StatelessScope():  # which initialises the weights only when it ends

@@ -9,7 +9,6 @@ from keras import activations, constraints, initializers, ops, regularizers
 
 from keras_spatial.common import Shape, Tensor, check_choice, check_count
 from keras_spatial.layers.layout import channel_axis, channel_count, check_data_format, spatial_rank
-from keras_spatial.ops.fast_convolution import convolve
 from keras_spatial.ops.windows import Windows
 
 PerAxis = int | Sequence[int]
@@ -89,7 +88,7 @@ class Convolution(keras.layers.Layer):
             )
 
     def geometry(self, rank: int) -> dict[str, Any]:
-        """Return the arguments that place the kernel, with one value for each spatial axis."""
+        """Return the kernel's geometry, with one value for each spatial axis."""
         if self.padding == "causal" and rank != 1:
             raise ValueError(f"padding='causal' needs one spatial axis. Received: {rank} of them")
         return {
@@ -107,7 +106,7 @@ class Convolution(keras.layers.Layer):
         return Windows(**geometry)
 
     def convolve(self, maps: Tensor, kernel: Tensor) -> Tensor:
-        return convolve(maps, kernel, self.windows, self.data_format)
+        return self.windows.convolve(maps, kernel, self.data_format)
 
     def add_bias(self, maps: Tensor) -> Tensor:
         if not self.use_bias:

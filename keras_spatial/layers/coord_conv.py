@@ -8,8 +8,7 @@ from keras import ops
 from keras_spatial.common import Shape, Tensor, serializable
 from keras_spatial.layers.convolution import Convolution, PerAxis, check_per_axis, per_axis
 from keras_spatial.layers.layout import spatial_rank
-from keras_spatial.ops.coordinates import append_coordinates, coordinate_channels
-from keras_spatial.ops.fast_convolution import add_to_batch, trains_faster_concatenated
+from keras_spatial.ops.coordinates import coordinate_channels
 
 
 @serializable
@@ -46,18 +45,14 @@ class CoordConv(Convolution):
         axes = self.channels + self.rank + self.with_r, self.filters
         self.add_kernel_and_bias(*(axes if self.input_axis == -2 else axes[::-1]))
 
-    def call(self, inputs: Tensor, training: bool | None = None) -> Tensor:
+    def call(self, inputs: Tensor) -> Tensor:
         inputs = ops.cast(inputs, self.compute_dtype)
-        if training and trains_faster_concatenated(self.kernel):
-            inputs = append_coordinates(inputs, self.with_r, self.data_format)
-            return self.activation(self.add_bias(self.convolve(inputs, self.kernel)))
-
         for_inputs, for_coordinates = ops.split(self.kernel, [self.channels], self.input_axis)
         # A convolution is linear in its channels, and the coordinates are the same for every
         # sample. So they are convolved once, and act as a bias that depends on the place.
         coordinates = coordinate_channels(inputs, self.with_r, self.data_format)
         bias = self.add_bias(self.convolve(coordinates, for_coordinates))
-        return self.activation(add_to_batch(self.convolve(inputs, for_inputs), bias))
+        return self.activation(self.convolve(inputs, for_inputs) + bias)
 
     def get_config(self) -> dict[str, Any]:
         return {**super().get_config(), "with_r": self.with_r}

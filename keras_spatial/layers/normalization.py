@@ -7,12 +7,12 @@ import keras
 from keras import ops
 
 from keras_spatial.common import Shape, Tensor, serializable
-from keras_spatial.ops.batch_norm import can_fuse, fused_batch_norm, fused_scaling
+from keras_spatial.ops.batch_norm import torch_batch_norm
 
 
 @serializable
 class BatchNorm(keras.layers.BatchNormalization):
-    """Keras's layer, as one kernel on TensorFlow and torch."""
+    """Keras's layer, which trains as one kernel on torch."""
 
     def __init__(self, momentum: float = 0.9, **kwargs: Any) -> None:
         super().__init__(momentum=momentum, **kwargs)
@@ -20,15 +20,13 @@ class BatchNorm(keras.layers.BatchNormalization):
     def call(self, inputs: Tensor, training: bool | None = None, mask: Any = None) -> Tensor:
         is_usual = self.axis == -1 and self.center and self.scale and not self.synchronized
         is_usual = is_usual and mask is None and self.variable_dtype == "float32"
-        if not (is_usual and can_fuse(inputs)):
+        if not (is_usual and training and self.trainable and keras.backend.backend() == "torch"):
             return super().call(inputs, training=training, mask=mask)
         inputs = ops.cast(inputs, self.compute_dtype)
-        statistics = self.moving_mean, self.moving_variance
-        gamma, beta, mean, variance = (x.value for x in (self.gamma, self.beta, *statistics))
-        if not (training and self.trainable):
-            return fused_scaling(inputs, gamma, beta, mean, variance, self.epsilon)
-        outputs, *moments = fused_batch_norm(inputs, gamma, beta, self.epsilon)
-        for moving, value in zip(statistics, moments, strict=True):
+        outputs, *moments = torch_batch_norm(
+            inputs, self.gamma.value, self.beta.value, self.epsilon
+        )
+        for moving, value in zip((self.moving_mean, self.moving_variance), moments, strict=True):
             moving.assign(moving.value * self.momentum + value * (1 - self.momentum))
         return outputs
 

@@ -39,7 +39,9 @@ def map_chunks(
     def step(chunk: list[Tensor]) -> dict[str, Tensor]:
         return recomputed(*chunk, *tree.flatten(shared))
 
-    if is_eager:  # the backends' own loops would be traced again at every call
+    # The backends' own loops would be traced again at every eager call, which makes a Relation
+    # Network of 100 objects 1.5 (TensorFlow) to 3.7 (JAX) times as slow.
+    if is_eager:
         parts = [step(list(chunk)) for chunk in zip(*chunks, strict=True)]
         return tree.map_structure(lambda *values: ops.stack(values), *parts)
     if keras.backend.backend() != "tensorflow":

@@ -3,12 +3,9 @@
 Bin `j` of `k` covers the places from `floor(j n / k)` to `ceil((j + 1) n / k)` of `n`.
 """
 
-import functools
 import math
 from collections.abc import Sequence
 
-import keras
-import numpy as np
 from keras import ops
 
 from keras_spatial.common import Tensor
@@ -22,16 +19,9 @@ def pool_to_grid(maps: Tensor, grid: Sequence[int], mask: Tensor | None = None) 
         real = ops.cast(mask, "int32")[:, None, :]
         places, length = ops.cumsum(real, axis=-1) - 1, ops.sum(real, axis=-1, keepdims=True)
         return ops.matmul(_weights(places, length, grid[0], maps.dtype, real), maps)
-    if keras.backend.backend() == "torch":
-        # Its other forms give the gradient in another layout, which slows every layer before.
-        weights = maps.new_tensor(_grid_weights(tuple(sizes), tuple(grid)))
-        return weights.expand(batch, -1, -1).bmm(maps.reshape(batch, -1, channels))
     # A matrix for each axis, since ONNX cannot pool to a size that does not divide the input's.
     for axis, (size, bins) in enumerate(zip(sizes, grid, strict=True)):
-        if isinstance(size, int):
-            weights = ops.convert_to_tensor(_grid_weights((size,), (bins,)), maps.dtype)
-        else:
-            weights = _weights(ops.arange(size, dtype="int32"), size, bins, maps.dtype)
+        weights = _weights(ops.arange(size, dtype="int32"), size, bins, maps.dtype)
         rows = ops.reshape(maps, (-1, size, math.prod(sizes[axis + 1 :]) * channels))
         maps = ops.matmul(weights, rows)
     return ops.reshape(maps, (batch, math.prod(grid), channels))
@@ -51,22 +41,9 @@ def pool_prefixes(sequences: Tensor, bins: int, mask: Tensor | None = None) -> T
     return ops.cast(totals / counts[..., None], sequences.dtype)
 
 
-@functools.lru_cache(maxsize=64)
-def _grid_weights(sizes: tuple[int, ...], grid: tuple[int, ...]) -> np.ndarray:
-    """Return `(cells, places)`."""
-    axes = zip(sizes, grid, strict=True)
-    inside = functools.reduce(
-        np.kron, [_is_inside(np.arange(n), n, np.arange(k)[:, None], k) for n, k in axes]
-    )
-    return (inside / inside.sum(axis=-1, keepdims=True)).astype("float32")
-
-
 def _weights(places: Tensor, length: Tensor, bins: int, dtype: str, real: Tensor = 1) -> Tensor:
-    """Return `(..., bins, places)` for a length that is known only at run time."""
-    inside = _is_inside(places, length, ops.arange(bins, dtype="int32")[:, None], bins)
+    """Return each bin's share of each position, as `(..., bins, positions)`."""
+    index = ops.arange(bins, dtype="int32")[:, None]
+    inside = ((places + 1) * bins > index * length) & (places * bins < (index + 1) * length)
     inside = ops.cast(ops.cast(inside, "int32") * real, "float32")
     return ops.cast(inside / ops.maximum(ops.sum(inside, axis=-1, keepdims=True), 1), dtype)
-
-
-def _is_inside(places: Tensor, length: Tensor, index: Tensor, bins: int) -> Tensor:
-    return ((places + 1) * bins > index * length) & (places * bins < (index + 1) * length)

@@ -1,10 +1,7 @@
 """Coordinate grids."""
 
-import functools
 from collections.abc import Sequence
-from typing import Any
 
-import keras
 from keras import ops
 
 from keras_spatial.common import Tensor
@@ -31,23 +28,8 @@ def coordinate_channels(maps: Tensor, with_r: bool, data_format: str) -> Tensor:
     """Return the coordinates of `maps` as a batch of one, in their layout and dtype."""
     last = data_format == "channels_last"
     sizes = ops.shape(maps)[1:-1] if last else ops.shape(maps)[2:]
-    # The other backends fold the grid into a constant when they compile.
-    is_eager = keras.backend.backend() == "torch" and _is_plain_torch(maps)
-    grid = _cached_grid(sizes, with_r, maps.device) if is_eager else coordinate_grid(sizes, with_r)
+    grid = coordinate_grid(sizes, with_r)
     return ops.cast(ops.expand_dims(grid if last else ops.moveaxis(grid, -1, 0), 0), maps.dtype)
-
-
-def _is_plain_torch(maps: Tensor) -> bool:
-    """False while torch traces or compiles, when a tensor must not outlive the call."""
-    import torch
-
-    special = torch.jit.is_tracing() or torch.compiler.is_compiling()
-    return not (special or torch.is_inference_mode_enabled()) and type(maps) is torch.Tensor
-
-
-@functools.lru_cache(maxsize=32)
-def _cached_grid(sizes: tuple[int, ...], with_r: bool, device: Any) -> Tensor:
-    return coordinate_grid(sizes, with_r).to(device)
 
 
 def append_coordinates(

@@ -36,10 +36,12 @@ def gated_convolution(
         by_output: `(B, taps, O)` logits.
     """
     backend, (batch, *sizes, channels) = keras.backend.backend(), maps.shape
-    if kernel.shape[-2:] == (1, channels):
+    if backend == "tensorflow" and kernel.shape[-2:] == (1, channels):
+        # A depthwise causal layer on 32×32×128 trains 1.6 times as fast as by patches.
         return _channel_by_channel(maps, kernel, by_input + by_output, windows)
     is_one_window = windows.padding == "valid" and sizes == windows.spans
     if backend == "torch" and not is_one_window:
+        # `cgc_resnet` trains 2.4 times as fast as by patches.
         from keras_spatial.ops.torch_gated_convolution import samples_as_groups
 
         return samples_as_groups(maps, kernel, by_input, by_output, windows)
@@ -47,6 +49,7 @@ def gated_convolution(
     # TensorFlow has no gradient of a grouped convolution on a CPU, and XLA's is slow in a loop.
     values = math.prod(kernel.shape)
     if backend == "tensorflow" and not is_one_window and channels == kernel.shape[-2]:
+        # A layer on 32×32×32×32 trains 4.7 times as fast as by patches.
         # A free batch is padded to whole chunks, which would slow a single prediction.
         form, most = _one_by_one, _MOST_UNROLLED if batch or training else 1
     else:

@@ -10,7 +10,6 @@ from keras import ops
 
 from keras_spatial.common import Tensor
 from keras_spatial.ops.chunks import map_chunks
-from keras_spatial.ops.dense import dense_relu
 from keras_spatial.ops.sets import EXCLUDED, merge_axes
 
 
@@ -95,7 +94,7 @@ def _relate(rows: Side, columns: Side, weights: Weights) -> Tensor:
         x = x + ops.matmul(geometry, weights["geometry"])
     x = ops.relu(merge_axes(x, 2, 4))
     for kernel, bias in weights["hidden"]:
-        x = dense_relu(x, kernel, bias)
+        x = ops.relu(ops.matmul(x, kernel) + bias)
     return x
 
 

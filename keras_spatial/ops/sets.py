@@ -2,7 +2,7 @@
 
 import math
 
-from keras import backend, ops
+from keras import ops
 
 from keras_spatial.common import Tensor
 
@@ -53,10 +53,7 @@ def top(scores: Tensor, count: Tensor) -> tuple[Tensor, Tensor]:
     """Return the highest of `(B, N)` scores and their indices: `count`, or all if N is less."""
     available = ops.shape(scores)[1]
     least = min if isinstance(count, int) and isinstance(available, int) else ops.minimum
-    count = least(count, available)
-    if backend.backend() == "torch":  # Keras would sort all the scores, to keep ties in order
-        return tuple(scores.topk(count))
-    return ops.top_k(scores, count)
+    return ops.top_k(scores, least(count, available))
 
 
 def compact(members: Tensor, mask: Tensor) -> Tensor:

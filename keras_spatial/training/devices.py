@@ -139,7 +139,10 @@ def split_cpu(count: int) -> None:
 
 @contextmanager
 def process_per_device(command: Sequence[str], cpu_devices: int = 1) -> Iterator[None]:
-    """On torch, run `command` for each local device but the first, which is this process's."""
+    """On torch, run `command` for each local device but the first, which is this process's.
+
+    `torchrun` would repeat each error for every device, and its workers outlive a killed parent.
+    """
     if _BACKEND != "torch" or _is_launched() or (count := _torch_device_count(cpu_devices)) == 1:
         yield
         return
