@@ -17,7 +17,7 @@ from keras_spatial.training import devices
 RNG = np.random.default_rng(0)
 IMAGES = RNG.integers(256, size=(4, 16, 16, 3), dtype="uint8")
 CLASSES = np.array([0, 1, 2, 1])
-PLACES = RNG.uniform(0, 7, (4, 2)).astype("float32")
+POSITIONS = RNG.uniform(0, 7, (4, 2)).astype("float32")
 MASKS = (RNG.random((4, 8, 8, 1)) < 0.1).astype("float32")
 # The halves of the batch have unlike boxes, so that anchors that saw only one would show.
 BOXES = {
@@ -25,18 +25,18 @@ BOXES = {
     "labels": np.array([[0], [-1], [1], [1]]),
 }
 MAPS = {"image_size": 8, "width": 4}
-PICTURES = {"image_size": 16, "width": 4, "latent_dim": 3}
+GENERATIVE = {"image_size": 16, "width": 4, "latent_dim": 3}
 RELATIONS = {"num_classes": 3, "g_units": [8], "f_units": [8]}
 WORDS = {"vocabulary": ["a", "b", "c"], "question_length": 3}
 TOKENS = RNG.integers(2, 5, (4, 2, 3), dtype="int32")
 QUESTION_WEIGHTS = np.array([[1, 0], [1, 0], [1, 1], [1, 1]], "float32")
 
 CASES = {
-    "coordconv_classifier": (MAPS, (PLACES, CLASSES)),
-    "coordconv_regressor": (MAPS, (MASKS, PLACES)),
-    "coordconv_renderer": (MAPS, (PLACES, MASKS)),
-    "coordconv_gan": (PICTURES, (IMAGES,)),
-    "coordconv_vae": (PICTURES, (IMAGES,)),
+    "coordconv_classifier": (MAPS, (POSITIONS, CLASSES)),
+    "coordconv_regressor": (MAPS, (MASKS, POSITIONS)),
+    "coordconv_renderer": (MAPS, (POSITIONS, MASKS)),
+    "coordconv_gan": (GENERATIVE, (IMAGES,)),
+    "coordconv_vae": (GENERATIVE, (IMAGES,)),
     "cgc_resnet": ({"num_classes": 3, "depth": 8, "width": 2}, (IMAGES, CLASSES)),
     "faster_rcnn": (
         {"num_classes": 2, "width": 3, "head_units": [8], "num_proposals": 8},
@@ -44,7 +44,7 @@ CASES = {
     ),
     "relation_vqa": (
         {**RELATIONS, "image_size": 16, "question_length": 2},
-        ({"image": IMAGES, "question": PLACES}, CLASSES),
+        ({"image": IMAGES, "question": POSITIONS}, CLASSES),
     ),
     "relation_vqa/words": (
         {**RELATIONS, **WORDS, "image_size": 16, "design": "paper", "lstm_units": 4},
@@ -83,12 +83,12 @@ def step(name, spread):
 
 def take_odd_lengths(spread):
     """A last batch of one row would leave a device with none."""
-    data = ArrayBatches(PLACES[:3], MASKS[:3], [], batch_size=2)
+    data = ArrayBatches(POSITIONS[:3], MASKS[:3], [], batch_size=2)
     with spread.building():
         model = ks.models.coordconv_renderer(**MAPS)
     with spread.fitting():
         assert np.isfinite(model.fit(data, verbose=0).history["loss"][0])
-        assert model.predict(PLACES[:3], verbose=0).shape == MASKS[:3].shape
+        assert model.predict(POSITIONS[:3], verbose=0).shape == MASKS[:3].shape
 
 
 def difference(one, two):

@@ -19,7 +19,7 @@ def classifier():
 
 def fit(model):
     """Three batches, the last one short: Keras alone would deal one process two, and hang."""
-    data = ks.datasets.read_images("pictures", 8, batch_size=4)
+    data = ks.datasets.read_images("images", 8, batch_size=4)
     model.fit(data, epochs=2, shuffle=False, verbose=0)
     return model.get_weights()
 

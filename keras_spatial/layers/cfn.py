@@ -29,7 +29,7 @@ class CFN(keras.layers.Layer):
         permutations: `(P, N)`. In permutation `k`, slot `s` holds tile `permutations[k, s]`.
         tile_units: How many features describe a tile: the paper's fc6.
         head_units: Widths of the MLP in which the tiles meet.
-        head: With `"pairs"`, the MLP gives each pair of tiles a score for each pair of places, and
+        head: With `"pairs"`, the MLP scores each pair of tiles at each pair of positions, and
             a permutation's score is the sum over its pairs. With `"concatenate"`, as in the paper,
             it sees all tiles side by side and has an output for each permutation.
 
@@ -108,11 +108,11 @@ class CFN(keras.layers.Layer):
         count = self.table.shape[1]
         pairs = merge_axes(self._pair_scores(features), 1, 3)
         chosen = _side_by_side(pairs, _pair_indices(orders, count))
-        places = ops.one_hot(_pair_indices(self.table, count), count**2, dtype=chosen.dtype)
-        return ops.matmul(chosen, ops.transpose(merge_axes(places, 1, 3))) / count
+        positions = ops.one_hot(_pair_indices(self.table, count), count**2, dtype=chosen.dtype)
+        return ops.matmul(chosen, ops.transpose(merge_axes(positions, 1, 3))) / count
 
     def _pair_scores(self, features: Tensor) -> Tensor:
-        """At `[:, a, b, i * N + j]`, how well tile `a` fits place `i` with tile `b` at `j`."""
+        """At `[:, a, b, i * N + j]`, how well tile `a` fits position `i` with tile `b` at `j`."""
         count = self.table.shape[1]
         # The first layer is linear in the two tiles, so each is projected once, not per pair.
         kernel, bias = (ops.cast(x, features.dtype) for x in (self.mlp[0].kernel, self.mlp[0].bias))

@@ -25,7 +25,7 @@ class CGC(Convolution):
     """Convolves each sample with its own kernel, `kernel * gates`, where the gates see all of it.
 
     Takes `(B, *sizes, C)` with one to three spatial axes, of any size. With `padding="causal"` each
-    place has its own gates, made from the sequence up to that place.
+    position has its own gates, made from the sequence up to that position.
 
     Args:
         *args, **kwargs: Those of `keras.layers.Conv2D`, and `padding="causal"` in 1D.
@@ -34,7 +34,7 @@ class CGC(Convolution):
         latent_dim: `d`, the numbers that stand for a channel. Defaults to `taps // 2 + 1`.
         interaction_groups: A divisor of both channel counts. Defaults to groups of 16 inputs, or
             the fewest above that.
-        use_mask: In 1D, treat masked places as absent, and pass the mask on.
+        use_mask: In 1D, treat masked positions as absent, and pass the mask on.
 
     >>> tuple(CGC(8, (3, 5), strides=2, padding="same")(ops.ones((1, 10, 6, 3))).shape)
     (1, 5, 3, 8)
@@ -57,7 +57,7 @@ class CGC(Convolution):
         if self.is_causal and self.normalization == "batch":
             raise ValueError(
                 "padding='causal' needs normalization='layer': in training, a batch's statistics "
-                "would show each place the later ones."
+                "would show each position the later ones."
             )
         self.pool_size = None if pool_size is None else check_per_axis("pool_size", pool_size)
         self.latent_dim = None if latent_dim is None else check_count("latent_dim", latent_dim)
@@ -133,8 +133,8 @@ class CGC(Convolution):
             raise ValueError(f"'{self.name}' has no weights yet. Call it, or build its model.")
         _, pooled, _ = self._prepare(ops.convert_to_tensor(inputs), mask)
         values = gates(*self.gate_logits(pooled, training=False), self.kernel.shape)
-        places = [-1] * self.is_causal
-        return ops.reshape(values, (ops.shape(inputs)[0], *places, *self.kernel.shape))
+        positions = [-1] * self.is_causal
+        return ops.reshape(values, (ops.shape(inputs)[0], *positions, *self.kernel.shape))
 
     def _prepare(self, inputs: Tensor, mask: Tensor | None) -> tuple[Tensor, Tensor, Windows]:
         """Return channels-last samples, their pooled contexts, and how to convolve them."""

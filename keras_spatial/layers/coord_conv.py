@@ -49,7 +49,7 @@ class CoordConv(Convolution):
         inputs = ops.cast(inputs, self.compute_dtype)
         for_inputs, for_coordinates = ops.split(self.kernel, [self.channels], self.input_axis)
         # A convolution is linear in its channels, and the coordinates are the same for every
-        # sample. So they are convolved once, and act as a bias that depends on the place.
+        # sample. So they are convolved once, and act as a bias that depends on the position.
         coordinates = coordinate_channels(inputs, self.with_r, self.data_format)
         bias = self.add_bias(self.convolve(coordinates, for_coordinates))
         return self.activation(self.convolve(inputs, for_inputs) + bias)

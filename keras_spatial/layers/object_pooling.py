@@ -49,11 +49,11 @@ class ObjectPooling(keras.layers.Layer):
     def call(self, inputs: Tensor, mask: Tensor | None = None) -> Tensor:
         inputs = ops.cast(inputs, self.compute_dtype)
         cells, mask = flatten_cells(inputs, mask)
-        places, _ = flatten_cells(coordinate_channels(inputs, False, "channels_last"), None)
+        coordinates, _ = flatten_cells(coordinate_channels(inputs, False, "channels_last"), None)
         scores = ops.matmul(cells, self.queries * _SHARPNESS)
         shares = masked_softmax(ops.swapaxes(scores, 1, 2), mask)
         features = self._normalise(ops.matmul(shares, cells)) + self.tags
-        positions = ops.matmul(shares, places[0]) * self.extent
+        positions = ops.matmul(shares, coordinates[0]) * self.extent
         return ops.concatenate([features, positions], axis=-1)
 
     def _normalise(self, x: Tensor) -> Tensor:

@@ -1,4 +1,4 @@
-"""Putting a small map at a chosen place on a canvas."""
+"""Putting a small map at a chosen position on a canvas."""
 
 from typing import Any
 
@@ -10,9 +10,9 @@ from keras_spatial.common import ImageSize, Shape, Tensor, check_image_size, ser
 
 @serializable
 class PlacePatch(keras.layers.Layer):
-    """Centres each patch at its place, on a canvas of zeros. What falls outside is cut off.
+    """Centres each patch at its position, on a canvas of zeros. What falls outside is cut off.
 
-    The patch moves by whole pixels, so it stays sharp. The gradient for the place is that of a
+    The patch moves by whole pixels, so it stays sharp. The gradient for the position is that of a
     smooth, bilinear shift.
 
     Args:
@@ -48,9 +48,9 @@ class PlacePatch(keras.layers.Layer):
         x = ops.reshape(ops.swapaxes(x, 1, 2), (-1, rows, width * channels))
         return ops.reshape(ops.matmul(down, x), (-1, height, width, channels))
 
-    def _shift(self, place: Tensor, patch_length: int, length: int) -> Tensor:
+    def _shift(self, position: Tensor, patch_length: int, length: int) -> Tensor:
         """Return `(B, length, patch_length)` matrices that move a patch along one axis."""
-        centre = (ops.cast(place, "float32")[:, None, None] + 1) * ((length - 1) / 2)
+        centre = (ops.cast(position, "float32")[:, None, None] + 1) * ((length - 1) / 2)
         start = centre - (patch_length - 1) / 2
         gaps = ops.arange(length, dtype="float32")[:, None] - ops.arange(
             patch_length, dtype="float32"

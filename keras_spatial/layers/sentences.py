@@ -41,10 +41,10 @@ class SentenceLSTM(keras.layers.Layer):
 
 @serializable
 class SentenceSum(keras.layers.Layer):
-    """Sums the embeddings of `(..., L)` tokens, each scaled by a learned vector for its place.
+    """Sums the embeddings of `(..., L)` tokens, each scaled by a learned vector for its position.
 
     Unlike an LSTM's state, the sum keeps each word readable, so two sentences about the same thing
-    are easy to match. Words after the first `places` share the last place.
+    are easy to match. `places` counts the positions; later words share the last.
     """
 
     def __init__(self, words: int, units: int, places: int = 16, **kwargs: Any) -> None:
@@ -57,8 +57,8 @@ class SentenceSum(keras.layers.Layer):
     def call(self, tokens: Tensor) -> Tensor:
         tokens = ops.cast(tokens, "int32")
         is_word = ops.cast(tokens != 0, self.compute_dtype)[..., None]
-        place = ops.minimum(ops.arange(tokens.shape[-1]), self.places - 1)
-        scaled = _look_up(self.embeddings, tokens) * _look_up(self.scales, place)
+        position = ops.minimum(ops.arange(tokens.shape[-1]), self.places - 1)
+        scaled = _look_up(self.embeddings, tokens) * _look_up(self.scales, position)
         return ops.sum(scaled * is_word, axis=-2)
 
     def compute_output_shape(self, input_shape: Shape) -> Shape:

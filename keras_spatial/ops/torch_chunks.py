@@ -20,7 +20,7 @@ def map_recomputing(
     names: list[str] = []
 
     def at(index: int, tensors: Any) -> list[Tensor]:
-        return [x[index] if place < sliced else x for place, x in enumerate(tensors)]
+        return [x[index] if argument < sliced else x for argument, x in enumerate(tensors)]
 
     class Recompute(torch.autograd.Function):
         @staticmethod

@@ -70,7 +70,7 @@ class Windows:
         return [maps[:, *tap] for tap in itertools.product(*slices)]
 
     def output_mask(self, mask: Tensor) -> Tensor:
-        """In 1D, which outputs the sequence would have without its masked places."""
+        """In 1D, which outputs the sequence would have without its masked positions."""
         # Lengths come from slices, since Keras also calls this on symbolic masks of no length.
         mask, lost = ops.cast(mask, "bool"), self.spans[0] - 1 if self.padding == "valid" else 0
         starts = mask[:, : -lost or None : self.strides[0]]
@@ -82,11 +82,12 @@ class Windows:
     def align(self, sequences: Tensor, mask: Tensor) -> tuple[Tensor, "Windows"]:
         """Pad each masked sequence as it would be alone, since strides count from its start.
 
-        The masked places must be zeros. Returns the result, and the geometry that is left to apply.
+        Masked positions must be zeros. Returns the result, and the geometry that is left to apply.
         """
         length, (span,), (stride,) = ops.shape(sequences)[1], self.spans, self.strides
         real = ops.sum(ops.cast(mask, "int32"), axis=1, keepdims=True)
         ((before, _),), (count,) = self.margins([real]), self.output_sizes([length])
         padded = ops.pad(compact(sequences, mask), [[0, 0], [span, span], [0, 0]])
-        places = ops.arange((count - 1) * stride + span, dtype="int32") + (span - before + 0 * real)
-        return take_rows(padded, places), replace(self, padding="valid")
+        start = span - before + 0 * real  # one for each sequence
+        positions = start + ops.arange((count - 1) * stride + span, dtype="int32")
+        return take_rows(padded, positions), replace(self, padding="valid")

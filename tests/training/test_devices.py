@@ -21,7 +21,7 @@ from keras_spatial.recipes import Run, train
 
 TESTS = Path(__file__).parents[1]
 COMMAND = [sys.executable, "-c", "import keras_spatial_launcher as k; k.main()"]
-TRAIN = ["train", "tiny", "--data", "pictures", "--steps", 4, "--out", "run"]
+TRAIN = ["train", "tiny", "--data", "images", "--steps", 4, "--out", "run"]
 
 
 def start(command, cwd, **environment):
@@ -66,20 +66,20 @@ def host_variables():
 
 
 @pytest.fixture
-def pictures(tmp_path):
-    """Ten pictures in two classes, and a small classifier of them."""
+def images(tmp_path):
+    """Ten images in two classes, and a small classifier of them."""
     rng = np.random.default_rng(0)
     for index in range(10):
-        file = tmp_path / "pictures" / "ab"[index % 2] / f"{index}.png"
+        file = tmp_path / "images" / "ab"[index % 2] / f"{index}.png"
         file.parent.mkdir(parents=True, exist_ok=True)
         Image.fromarray(rng.integers(256, size=(8, 8, 3), dtype="uint8")).save(file)
     ks.zoo.save(two_hosts.classifier(), tmp_path / "tiny")
-    return tmp_path / "pictures"
+    return tmp_path / "images"
 
 
-def assert_same_as_on_one_device(folder, pictures):
+def assert_same_as_on_one_device(folder, images):
     alone = folder.with_name("alone")
-    record = train(Run(str(folder.with_name("tiny")), alone, pictures, steps=4))
+    record = train(Run(str(folder.with_name("tiny")), alone, images, steps=4))
     assert ks.zoo.info(folder).metrics == pytest.approx(record.metrics, rel=1e-3)
     assert {x.name for x in folder.iterdir()} == {x.name for x in alone.iterdir()}
     for one, two in zip(*(ks.zoo.load(x).get_weights() for x in (alone, folder)), strict=True):
@@ -96,13 +96,13 @@ def test_a_step_on_two_devices_is_a_step_on_one(tmp_path):
         assert gap["weights"] < 1e-2, name  # Adam magnifies the rounding of a gradient near 0
 
 
-def test_the_shell_trains_on_all_local_devices(tmp_path, pictures):
+def test_the_shell_trains_on_all_local_devices(tmp_path, images):
     ((_, progress),) = finish(start([*COMMAND, *TRAIN, "--cpu-devices", 2], tmp_path))
     assert progress.count("Training on 2 devices.") == 1
-    assert_same_as_on_one_device(tmp_path / "run", pictures)
+    assert_same_as_on_one_device(tmp_path / "run", images)
 
 
-def test_two_processes_share_a_reader_and_a_run(tmp_path, pictures, monkeypatch):
+def test_two_processes_share_a_reader_and_a_run(tmp_path, images, monkeypatch):
     command = [sys.executable, TESTS / "two_hosts.py", *TRAIN]
     outputs = finish(*(start(command, tmp_path, **variables) for variables in host_variables()))
 
@@ -117,4 +117,4 @@ def test_two_processes_share_a_reader_and_a_run(tmp_path, pictures, monkeypatch)
         assert [len(rows) for rows in first] == [len(rows) for rows in second] == [2, 2, 1]
         assert sorted(row for rows in first + second for row in rows) == list(range(10))
     assert ["val_accuracy" in out for out, _ in outputs] == [True, False]
-    assert_same_as_on_one_device(tmp_path / "run", pictures)
+    assert_same_as_on_one_device(tmp_path / "run", images)
