@@ -30,6 +30,7 @@ RELATIONS = {"num_classes": 3, "g_units": [8], "f_units": [8]}
 WORDS = {"vocabulary": ["a", "b", "c"], "question_length": 3}
 TOKENS = RNG.integers(2, 5, (4, 2, 3), dtype="int32")
 QUESTION_WEIGHTS = np.array([[1, 0], [1, 0], [1, 1], [1, 1]], "float32")
+PUZZLES = {"width": 1, "grid": 2, "permutations": 4, "puzzles_per_image": 2, "tile_size": 8}
 
 CASES = {
     "coordconv_classifier": (MAPS, (POSITIONS, CLASSES)),
@@ -54,10 +55,8 @@ CASES = {
         {**WORDS, "num_classes": 3, "units": 4, "hops": 1, "g_units": [4]},
         ({"story": TOKENS, "question": TOKENS[:, 0]}, CLASSES),
     ),
-    "jigsaw_pretrainer": (
-        {"width": 1, "grid": 2, "permutations": 4, "puzzles_per_image": 2, "tile_size": 8},
-        (IMAGES,),
-    ),
+    "jigsaw_pretrainer": (PUZZLES, (IMAGES,)),
+    "jigsaw_pretrainer/penalty": (PUZZLES, (IMAGES,)),
 }
 
 
@@ -67,6 +66,12 @@ def step(name, spread):
     keras.backend.clear_session(free_memory=False)  # torch matches weights by their numbered names
     keras.utils.set_random_seed(0)
     with spread.building():
+        if name.endswith("/penalty"):  # which must count once, not once for each device
+            convolution = keras.layers.Conv2D(2, 3, kernel_regularizer="l2")
+            trunk = keras.Sequential(
+                [keras.Input((None, None, 3)), keras.layers.Rescaling(0.01), convolution]
+            )
+            arguments = {**arguments, "backbone": trunk}
         model = getattr(ks.models, name.partition("/")[0])(**arguments)
         if keras.backend.backend() != "jax":  # where batch norm sees the whole batch
             for layer in model._flatten_layers():
