@@ -46,8 +46,6 @@ def boxes(
         found: A row for each image of `boxes` in its own pixels, `labels`, and any `confidence`.
         labels: The names of the classes.
     """
-    from matplotlib import patches
-
     if isinstance(images, str | os.PathLike):
         raise ValueError(f"`images` must be a list of files or arrays. Received: {images!r}")
     if len(images) > len(found["labels"]):
@@ -64,15 +62,11 @@ def boxes(
     pixels, aspect = np.max(sizes), min(max(height / width for width, height in sizes), 2)
     inches = max(_PANEL_INCHES, min(pixels / _PIXELS_PER_INCH, widest) / max(aspect, 1))
     inches = _TINY_PANEL_INCHES if pixels <= 128 else inches
-    figure.set_size_inches(columns * inches, rows * (inches * aspect + 0.2) + 0.3)
+    figure.set_size_inches(columns * inches, rows * (inches * aspect + 0.2))
 
     shown = [_confident(found, row, labels, min_confidence) for row in range(len(images))]
-    if classes := sorted({box.label for row in shown for box in row}):
-        keys = [patches.Patch(color=_colour(label), label=labels[label]) for label in classes]
-        per_line = max(1, int(columns * inches / (0.6 + 0.07 * max(map(len, labels)))))
-        legend = figure.legend(handles=keys, loc="outside lower center", ncols=per_line, fontsize=8)
-        for text in legend.get_texts():
-            text.set_parse_math(False)
+    if classes := {box.label: labels[box.label] for row in shown for box in row}:
+        _add_legend(figure, classes)
     figure.draw_without_rendering()  # captions need the panels' final sizes
     for ax, row in zip(axes, shown, strict=True):
         _draw_boxes(ax, row)
@@ -109,32 +103,48 @@ def _confident(
     ]
 
 
+def _add_legend(figure: "Figure", classes: dict[int, str]) -> None:
+    """Add it below the panels, which keep their size."""
+    from matplotlib.patches import Patch
+
+    keys = [Patch(color=_colour(label), label=name) for label, name in sorted(classes.items())]
+    key_inches = 0.6 + 0.07 * max(map(len, classes.values()))
+    per_line = max(1, int(figure.get_figwidth() / key_inches))
+    figure.set_figheight(figure.get_figheight() + 0.18 * (len(keys) / per_line + 1))
+    legend = figure.legend(handles=keys, loc="outside lower center", ncols=per_line, fontsize=8)
+    for text in legend.get_texts():
+        text.set_parse_math(False)
+
+
 def _draw_boxes(ax: "Axes", row: list[_Box]) -> None:
+    from matplotlib.patches import Rectangle
+
+    points = 72 * max(ax.bbox.size) / ax.figure.dpi  # the panel's longer side
+    is_crowded = len(row) > 4 * _MOST_CAPTIONS
+    outline = {"fill": False, "linewidth": np.clip(points / 200, 1.5, 3) / (1 + is_crowded)}
+    for (x1, y1, x2, y2), label, _ in row:
+        ax.add_artist(Rectangle((x1, y1), x2 - x1, y2 - y1, color=_colour(label), **outline))
+    _add_captions(ax, row[:_MOST_CAPTIONS], points)
+
+
+def _add_captions(ax: "Axes", row: list[_Box], points: float) -> None:
+    """Put each at the first corner of its box where it covers no earlier one."""
     from matplotlib import font_manager, patches, textpath, transforms
 
-    frame = transforms.Bbox.from_extents(0, 0, ax.get_xlim()[1], ax.get_ylim()[0])
-    points = 72 * max(ax.bbox.size) / ax.figure.dpi
-    pixels_per_point = max(frame.size) / points
+    frame = np.array([ax.get_xlim()[1], ax.get_ylim()[0]])
     font = font_manager.FontProperties(size=np.clip(points / 70, 7, 11))
-    line_width = np.clip(points / 200, 1.5, 3) / (1 + (len(row) > 4 * _MOST_CAPTIONS))
-    taken: list[Any] = []
-    for rank, (corners, label, caption) in enumerate(row):
-        (x1, y1, x2, y2), colour = corners, _colour(label)
-        outline = {"fill": False, "color": colour, "linewidth": line_width}
-        ax.add_artist(patches.Rectangle((x1, y1), x2 - x1, y2 - y1, **outline))
-        if rank >= _MOST_CAPTIONS:
-            continue
+    style: dict[str, Any] = {"ha": "center", "va": "center", "color": "white", "font": font}
+    taken: list[transforms.Bbox] = []
+    for (x1, y1, x2, y2), label, caption in row:
         length = textpath.text_to_path.get_text_width_height_descent(caption, font, False)[0]
-        width, height = pixels_per_point * np.array([1.1 * length + 4, font.get_size() + 5])
-        for x, y in itertools.product((x1, x2 - width), (y1 - height, y1, y2, y2 - height)):
-            x, y = np.clip((x, y), 0, (frame.width - width, frame.height - height))
+        size = np.array([1.1 * length + 4, font.get_size() + 5]) * frame.max() / points
+        width, height = size
+        for corner in itertools.product((x1, x2 - width), (y1 - height, y1, y2, y2 - height)):
+            x, y = np.clip(corner, 0, frame - size)
             if not (tag := transforms.Bbox.from_bounds(x, y, width, height)).count_overlaps(taken):
                 taken.append(tag)
-                ax.add_artist(
-                    patches.Rectangle((x, y), width, height, color=colour, lw=0, zorder=2)
-                )
-                style: dict[str, Any] = {"ha": "center", "va": "center", "parse_math": False}
-                text = ax.text(x + width / 2, y + height / 2, caption, c="w", font=font, **style)
+                ax.add_artist(patches.Rectangle((x, y), width, height, color=_colour(label), lw=0))
+                text = ax.text(x + width / 2, y + height / 2, caption, parse_math=False, **style)
                 text.set_in_layout(False)
                 break
 
