@@ -38,11 +38,16 @@ def as_backbone(
         )
     if scaling is None and (scaling := _scaling_of(network)) is None:
         check_takes_pixels(trunk)
-    outputs = trunk.outputs if levels is None else _pyramid_maps(trunk, levels)
-    outputs = [_tokens_as_map(x, trunk) if len(x.shape) == 3 else x for x in outputs]
-    maps = keras.Model(trunk.inputs[0], outputs[0] if len(outputs) == 1 else outputs, name="maps")
     image = keras.Input(trunk.inputs[0].shape[1:], name="image")
-    return keras.Model(image, maps(_scaled(image, scaling)), name="backbone")
+    x = _scaled(image, scaling)
+    if levels is None and [len(y.shape) for y in trunk.outputs] == [3]:
+        # A transformer stays whole: a record may name it, but not its unregistered layers.
+        outputs = trunk(keras.tree.pack_sequence_as(trunk.input, [x]))
+    else:
+        ends = trunk.outputs if levels is None else _pyramid_maps(trunk, levels)
+        outputs = keras.Model(trunk.inputs[0], ends[0] if len(ends) == 1 else ends, name="maps")(x)
+    maps = keras.tree.map_structure(lambda y: _as_map(y, trunk), outputs)
+    return keras.Model(image, maps, name="backbone")
 
 
 def check_takes_pixels(network: Any) -> None:
@@ -111,8 +116,10 @@ def _pyramid_maps(trunk: keras.Model, levels: Sequence[str]) -> list[Tensor]:
     return [pyramid[check_choice("levels", level, pyramid)] for level in levels]
 
 
-def _tokens_as_map(tokens: Tensor, trunk: keras.Model) -> Tensor:
+def _as_map(tokens: Tensor, trunk: keras.Model) -> Tensor:
     """Drop the class and register tokens, which come first, and lay out the patches' tokens."""
+    if len(tokens.shape) != 3:
+        return tokens
     sides, (_, count, channels) = trunk.inputs[0].shape[1:3], tokens.shape
     if not hasattr(trunk, "patch_size") or None in (count, *sides):
         raise ValueError(

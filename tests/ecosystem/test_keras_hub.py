@@ -84,12 +84,15 @@ def transformer(name):
 
 
 @pytest.mark.parametrize("name", TRANSFORMERS)
-def test_a_transformers_tokens_become_a_map_of_scaled_pixels(name):
+def test_a_transformers_tokens_become_a_map_of_scaled_pixels(name, tmp_path):
     task, (height, width, channels) = transformer(name), TRANSFORMERS[name][1]
     tokens = task.backbone(task.preprocessor(PIXELS)).numpy()[:, -height * width :]
     backbone = ks.models.as_backbone(task)
     assert_close(backbone(PIXELS), tokens.reshape(2, height, width, channels))
     assert ks.models.faster_rcnn(num_classes=2, backbone=backbone).anchors.strides == [32 / height]
+    classifier = ks.models.cgc_resnet(num_classes=2, backbone=backbone)
+    ks.zoo.save(classifier, tmp_path / "mine")
+    assert_close(ks.zoo.load(tmp_path / "mine")(PIXELS), classifier(PIXELS))
     with pytest.raises(ValueError, match=r"is inside .* cannot be rewired"):
         ks.models.convert(task)
 
