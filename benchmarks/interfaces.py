@@ -11,12 +11,12 @@ from pathlib import Path
 
 import keras
 import numpy as np
+from keras_spatial.recipes.training import precision
 from subjects import data, make
 from timing import median_seconds, seconds_each
 
 import keras_spatial as ks
 from keras_spatial.export.signature import named_inputs
-from keras_spatial.recipes.training import precision
 
 SIZES = {"one": 1, "bulk": 192, "large": 24}
 """How many examples. The large ones are ten times the usual size each."""

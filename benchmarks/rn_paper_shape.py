@@ -8,11 +8,11 @@ from collections.abc import Callable
 
 import keras
 import torch
+from keras_spatial.recipes.training import precision
 from paper_rn import PaperRelationNetwork
 from timing import median_seconds
 
 import keras_spatial as ks
-from keras_spatial.recipes.training import precision
 
 DEVICE = "cuda" if torch.cuda.is_available() else "cpu"
 SIZES = (16, 64, 512) if DEVICE == "cuda" else (16, 64)

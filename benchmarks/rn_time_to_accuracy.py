@@ -10,12 +10,12 @@ from pathlib import Path
 
 import keras
 import torch
+from keras_spatial.zoo.rn_sortofclevr import recipe
 from paper_rn import PaperRelationNetwork
 from timing import median_seconds
 
 import keras_spatial as ks
 from keras_spatial.recipes import Run, train
-from keras_spatial.zoo.rn_sortofclevr import recipe
 
 QUESTIONS_THE_BASELINE_NEEDS = 3.9e6
 TARGET = 0.89

@@ -11,10 +11,10 @@ import argparse
 from pathlib import Path
 
 import keras
+from keras_spatial.zoo.cgc_resnet_cifar10.recipe import LEARNING_RATE, RECIPE, STEPS
 
 import keras_spatial as ks
 from keras_spatial import recipes
-from keras_spatial.zoo.cgc_resnet_cifar10.recipe import LEARNING_RATE, RECIPE, STEPS
 
 NAME = "cgc_resnet_cifar10"
 

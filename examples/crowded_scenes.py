@@ -13,13 +13,13 @@ from typing import Any
 
 import keras
 import numpy as np
+from keras_spatial.recipes.questions import compile_with_muon
+from keras_spatial.recipes.training import precision
 
 import keras_spatial as ks
 from keras_spatial.datasets.sort_of_clevr_scenes import COLOURS, SIZE, paint, scatter
 from keras_spatial.layers.normalization import BatchNorm
 from keras_spatial.recipes import Plan, fit, warmup_cosine
-from keras_spatial.recipes.questions import compile_with_muon
-from keras_spatial.recipes.training import precision
 
 MOST, SUBJECTS = 10, 4  # objects in a scene, and those that are asked about
 KINDS = ("left", "top", "closest", "farthest", "same shape", "same colour")

@@ -12,12 +12,12 @@ from typing import Any
 import keras
 import numpy as np
 import scipy
+from keras_spatial.recipes.classification import shifted
+from keras_spatial.zoo.jigsaw_imagenette.recipe import DATA, RECIPE
 
 import keras_spatial as ks
 from keras_spatial.datasets.public import IMAGENETTE
 from keras_spatial.recipes import Plan, Run, fit, warmup_cosine
-from keras_spatial.recipes.classification import shifted
-from keras_spatial.zoo.jigsaw_imagenette.recipe import DATA, RECIPE
 
 BATCH_SIZE = 32
 WITHOUT = {

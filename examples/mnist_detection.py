@@ -7,9 +7,9 @@ import sys
 from pathlib import Path
 
 import keras
+from keras_spatial.zoo.faster_rcnn_mnist.recipe import RECIPE
 
 from keras_spatial import recipes
-from keras_spatial.zoo.faster_rcnn_mnist.recipe import RECIPE
 
 for seed in map(int, sys.argv[1:] or [0]):
     for coordinates in (False, True):

@@ -13,11 +13,11 @@ from typing import Any
 import keras
 import numpy as np
 from keras import layers, ops
+from keras_spatial.zoo.rn_sortofclevr.recipe import TEST_SEED, accuracy_by_kind
+from keras_spatial.zoo.rn_sortofclevr_paper.recipe import RECIPE
 
 import keras_spatial as ks
 from keras_spatial.recipes import Run, fit
-from keras_spatial.zoo.rn_sortofclevr.recipe import TEST_SEED, accuracy_by_kind
-from keras_spatial.zoo.rn_sortofclevr_paper.recipe import RECIPE
 
 
 def make_model() -> keras.Model:

@@ -6,11 +6,11 @@ Plots where each model puts its shapes, and how far apart.
 import argparse
 
 import keras
+from keras_spatial.recipes.generative import TEST_SAMPLES, TEST_SEED
 
 import keras_spatial as ks
 from keras_spatial import recipes
 from keras_spatial.datasets.two_shapes_scores import find_shapes
-from keras_spatial.recipes.generative import TEST_SAMPLES, TEST_SEED
 
 GAN, VAE = "coordconv_gan_shapes", "coordconv_vae_shapes"
 MODELS = {

@@ -3,7 +3,10 @@
 Importing the package registers every class, so that saved models open with no `custom_objects`.
 """
 
-from keras_spatial import callbacks, datasets, export, layers, models, plots, zoo
-from keras_spatial.training import optimizers  # noqa: F401 (registers them)
+from keras_spatial import callbacks, datasets, export, layers, models, plots, training, zoo
+from keras_spatial.verbs.inference import demo, evaluate, predict
+from keras_spatial.verbs.sources import recipe
+from keras_spatial.verbs.training import train
 
-__all__ = ["callbacks", "datasets", "export", "layers", "models", "plots", "zoo"]
+__all__ = ["demo", "evaluate", "predict", "recipe", "train"]
+__all__ += ["callbacks", "datasets", "export", "layers", "models", "plots", "training", "zoo"]

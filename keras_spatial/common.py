@@ -18,6 +18,11 @@ Seed: TypeAlias = int | Sequence[int] | np.random.Generator | None
 MAX_IMAGES = 500_000
 """The most pictures that one call generates: about 8 GB at 75×75."""
 
+HEAD_PREFIX = "head"
+"""Layers whose names start with this depend on the labels."""
+WORDS_LAYER = "words"
+"""The name of the layer that has the `embeddings`."""
+
 _Class = TypeVar("_Class", bound=type)
 
 

@@ -12,21 +12,16 @@ from urllib.request import url2pathname
 _DISTRIBUTION = "keras-spatial-zoo"
 _EXTRAS = {
     "tensorflow_datasets": "tfds",
-    "huggingface_hub": "hub",
     "keras_cv": "keras-cv",
     "keras_hub": "keras-hub",
 }
-
-
-class MissingExtraError(ModuleNotFoundError):
-    """An optional package is not installed."""
 
 
 def import_extra(package: str) -> ModuleType:
     if package not in sys.modules:
         if importlib.util.find_spec(package) is None:
             command = install_command(_EXTRAS[package])
-            raise MissingExtraError(f"This needs {package}. Install it with: {command}")
+            raise ModuleNotFoundError(f"This needs {package}. Install it with: {command}")
         importlib.import_module(package)
     return sys.modules[package]
 

@@ -7,8 +7,8 @@ import numpy as np
 import pytest
 from helpers import shared_file, unpacked
 
-from keras_spatial.cli import commands
 from keras_spatial.datasets.public import BABI, IMAGENETTE
+from keras_spatial_shell import commands
 
 # Tests run most programs once, so optimising their machine code takes longer than it saves.
 # TensorFlow and JAX both read this at their first compilation, and exit on a flag they lack.

@@ -11,8 +11,9 @@ import json
 import sys
 from pathlib import Path
 
-import keras_spatial as ks
 from keras_spatial.cli import commands
+
+import keras_spatial as ks
 
 
 def shell(*arguments, fails=False):

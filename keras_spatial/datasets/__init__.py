@@ -11,6 +11,7 @@ from keras_spatial.datasets.images import read_image
 from keras_spatial.datasets.jigsaw import jigsaw_permutations, shuffle_cells
 from keras_spatial.datasets.mnist_scenes import scattered_mnist
 from keras_spatial.datasets.not_so_clevr_squares import not_so_clevr
+from keras_spatial.datasets.public import imagenette
 from keras_spatial.datasets.sort_of_clevr_scenes import Scenes, sort_of_clevr
 from keras_spatial.datasets.sort_of_clevr_words import encode_question
 from keras_spatial.datasets.tfds.reading import from_tfds
@@ -23,6 +24,7 @@ __all__ = [
     "encode_question",
     "from_keras_cv",
     "from_tfds",
+    "imagenette",
     "jigsaw_permutations",
     "not_so_clevr",
     "read_babi",

@@ -7,7 +7,8 @@ from pathlib import Path
 
 import numpy as np
 
-from keras_spatial.datasets.class_names import indices_in, normalised
+from keras_spatial.datasets.array_batches import ArrayBatches
+from keras_spatial.datasets.class_names import normalised
 from keras_spatial.files import PathLike
 from keras_spatial.ops.pixels import BRIGHTEST_UNIT_PIXEL
 
@@ -16,34 +17,7 @@ MAX_BYTES = 8 * 2**30
 _WIDEST_STANDARDISED = 32  # standard deviations
 
 
-@dataclass(frozen=True)
-class VQAArrays:
-    """Pictures with their questions.
-
-    Attributes:
-        image: `(N, H, W, 3)`.
-        question: `(N, L)` or `(N, Q, L)`.
-        answer: `(N,)` or `(N, Q)` indices into `labels`.
-        labels: The answers' names.
-    """
-
-    image: np.ndarray
-    question: np.ndarray
-    answer: np.ndarray
-    labels: list[str]
-
-    def examples(self, rows: np.ndarray | slice) -> tuple[dict[str, np.ndarray], np.ndarray]:
-        """Return some rows as `(inputs, answers)`."""
-        return {"image": self.image[rows], "question": self.question[rows]}, self.answer[rows]
-
-    def relabelled(self, labels: list[str]) -> "VQAArrays":
-        """Return the same data with answers that index `labels`, which must have all of them."""
-        index = indices_in(labels, self.labels)
-        new_index = np.array([index[name] for name in self.labels], "int32")
-        return VQAArrays(self.image, self.question, new_index[self.answer], labels)
-
-
-def read_vqa_arrays(path: PathLike) -> VQAArrays:
+def read_vqa_arrays(path: PathLike) -> ArrayBatches:
     """Read and check a file with the arrays `image`, `question` and `answer`.
 
     `answer` holds words, or else indices into a fourth array of words, `labels`.
@@ -115,7 +89,7 @@ def check_pixels(images: np.ndarray, name: str) -> None:
         )
 
 
-def _checked(arrays: dict[str, np.ndarray]) -> VQAArrays:
+def _checked(arrays: dict[str, np.ndarray]) -> ArrayBatches:
     if not {"image", "question", "answer"} <= set(arrays):
         raise ValueError(f"expected the arrays image, question and answer. Found: {list(arrays)}")
     image, question, answer = arrays["image"], arrays["question"], arrays["answer"]
@@ -136,7 +110,8 @@ def _checked(arrays: dict[str, np.ndarray]) -> VQAArrays:
         raise ValueError(
             f"`answer` must have the shape {question.shape[:-1]}. Found: {answer.shape}"
         )
-    return VQAArrays(image, question.astype("float32"), *_indexed(answer, arrays.get("labels")))
+    inputs = {"image": image, "question": question.astype("float32")}
+    return ArrayBatches(inputs, *_indexed(answer, arrays.get("labels")), shuffle=False)
 
 
 def _indexed(answer: np.ndarray, labels: np.ndarray | None) -> tuple[np.ndarray, list[str]]:

@@ -99,6 +99,14 @@ BABI = PublicFolder(
 )
 
 
+def imagenette() -> Path:
+    """Return the folder of Imagenette (fast.ai), which has `train` and `val` for `read_images`.
+
+    It is `imagenette` in `$KERAS_SPATIAL_DATA`, or else a download. ImageNet's terms apply.
+    """
+    return IMAGENETTE.find()
+
+
 def _local_copy(name: str) -> Path | None:
     copy = Path(os.environ.get(DATA_VARIABLE, ""), name).expanduser()
     return copy if os.environ.get(DATA_VARIABLE) and copy.exists() else None

@@ -31,6 +31,11 @@ class Reader(keras.utils.PyDataset):
         self._seed = int(np.random.default_rng(seed).integers(2**32))
         self.on_epoch_end()
 
+    @property
+    def count(self) -> int:
+        """How many examples there are."""
+        return int((self.asked(self.rows) >= 0).sum())
+
     def inputs_of(self, rows: np.ndarray) -> Any:
         """Return these rows as `predict` takes them, with no augmentation."""
         raise NotImplementedError

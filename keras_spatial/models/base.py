@@ -1,91 +1,26 @@
-"""What every model shares: labels, a default way to train, and the builder call that made it."""
+"""What every model shares: its labels, and a `fit` and a `predict` that its task guards."""
 
-import copy
-import functools
 import inspect
-from collections import Counter
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass, replace
-from typing import Any, ParamSpec, Self, TypeVar
+from typing import Any, Self
 
 import keras
 import numpy as np
 
-from keras_spatial.common import Tensor, check_choice, check_count
-from keras_spatial.datasets.class_names import matches, normalised
+from keras_spatial.common import HEAD_PREFIX, ImageSize, Tensor
+from keras_spatial.datasets.class_names import matches
 from keras_spatial.datasets.reader import Reader
-from keras_spatial.models.borrowed import check_takes_pixels
-from keras_spatial.models.input_checks import check_indices, checked
-from keras_spatial.models.transfer import HEAD_PREFIX, carry_weights
+from keras_spatial.internals import all_layers
+from keras_spatial.models.blueprint import Blueprint
+from keras_spatial.models.transfer import carry_weights
 from keras_spatial.ops.pixels import as_floats
+from keras_spatial.tasks.checks import checked
+from keras_spatial.tasks.task import Task
 from keras_spatial.training.devices import devices_of, own_rows
 from keras_spatial.training.model import PortableModel
 from keras_spatial.training.predicting import needs_no_pipeline, predict_arrays, predict_batches
 from keras_spatial.training.sharding import predict_evenly, sharded
-
-_BUILDERS: dict[str, Callable[..., "SpatialModel"]] = {}
-_Arguments = ParamSpec("_Arguments")
-_Model = TypeVar("_Model", bound="SpatialModel")
-
-
-@dataclass(frozen=True)
-class Blueprint:
-    """All that it takes to build a model again, apart from its weights.
-
-    Attributes:
-        builder: The name of a function in `keras_spatial.models`.
-        arguments: Its keyword arguments, less the labels. A Keras model among them may be given
-            by its config. `num_classes` is among them while the classes have no names.
-        labels: The names of the classes, in the order of the outputs. Empty if there are none.
-        origin: The catalogue model that this one derives from, if any.
-    """
-
-    builder: str
-    arguments: dict[str, Any]
-    labels: list[str]
-    origin: str | None = None
-
-    def __post_init__(self) -> None:
-        if self.builder == "faster_rcnn":  # files from before this argument all have the steps
-            self.arguments.setdefault("brightness_steps", self.arguments.get("backbone") is None)
-
-    @property
-    def is_named(self) -> bool:
-        return "num_classes" not in self.arguments
-
-    def named(self, labels: Any = None, num_classes: int | None = None) -> "Blueprint":
-        """Return it with these classes. Given only their number, it calls them "0", "1", …"""
-        arguments = {name: x for name, x in self.arguments.items() if name != "num_classes"}
-        if labels is not None:
-            return replace(self, arguments=arguments, labels=_check_labels(labels, num_classes))
-        if num_classes is None:
-            return self
-        numbers = [*map(str, range(check_count("num_classes", num_classes)))]
-        return replace(self, arguments={**arguments, "num_classes": len(numbers)}, labels=numbers)
-
-    def build(self) -> "SpatialModel":
-        """Return a new model, untrained and not compiled."""
-        function = _BUILDERS[check_choice("builder", self.builder, _BUILDERS)]
-        check_takes_pixels(self.arguments.get("backbone"))  # a stored one is a config, and opens
-        arguments = {name: from_json(value) for name, value in self.arguments.items()}
-        accepted = inspect.signature(function).parameters
-        if "labels" in accepted:
-            arguments["labels"] = self.labels
-        elif self.labels:
-            raise ValueError(f"`{self.builder}` has no head to take `labels` or `num_classes`.")
-        if unknown := [name for name in arguments if name not in accepted]:
-            raise ValueError(
-                f"`{self.builder}` takes the arguments {list(accepted)}. Received: {unknown}"
-            )
-        model = function(**arguments)
-        model.blueprint = self
-        return model
-
-    def to_json(self) -> dict[str, Any]:
-        """Return the fields as JSON values, from which `Blueprint(**fields)` makes it again."""
-        arguments = {name: _json_value(value) for name, value in self.arguments.items()}
-        return {**vars(self), "arguments": arguments}
 
 
 class SpatialModel(PortableModel):
@@ -105,6 +40,10 @@ class SpatialModel(PortableModel):
         """The names of the classes, in the order of the outputs."""
         return list(self.blueprint.labels)
 
+    @property
+    def task(self) -> Task:
+        return self.blueprint.task if hasattr(self, "blueprint") else Task()
+
     def compile_default(self, learning_rate: Any = ...) -> None:
         """Compile with the model's own loss, metrics and optimizer. The default rate fine-tunes."""
         raise NotImplementedError
@@ -115,31 +54,14 @@ class SpatialModel(PortableModel):
         Args:
             blueprint: Defaults to the model's own.
         """
-        twin: Any = Blueprint(**(blueprint or self.blueprint).to_json()).build()
-        is_comparable = twin.blueprint.is_named or twin.labels == self.labels
-        known = matches(self.labels, twin.labels) if is_comparable else {}
-        carry_weights(self, twin, [known.get(name, -1) for name in twin.blueprint.labels])
+        blueprint = (blueprint or self.blueprint).unshared()
+        is_comparable = blueprint.is_named or blueprint.labels == self.labels
+        known = matches(self.labels, blueprint.labels) if is_comparable else {}
+        twin = blueprint.build(blank=len(known) == len(blueprint.labels))
+        carry_weights(self, twin, [known.get(name, -1) for name in blueprint.labels])
+        for layer, copy in zip(all_layers(self), all_layers(twin), strict=False):
+            copy.trainable = layer.trainable
         return twin
-
-    def check_inputs(self, x: Any) -> None:
-        """Refuse arrays that this kind of model would misread."""
-
-    def check_targets(self, x: Any, y: Any) -> None:
-        """Refuse targets that the loss would misread."""
-        name = getattr(self.loss, "name", getattr(self.loss, "__name__", self.loss))
-        if name == "sparse_categorical_crossentropy":
-            is_asked = isinstance(x, dict) and "question" in x
-            shape = x["question"].shape[:-1] if is_asked else keras.tree.flatten(x)[0].shape[:1]
-            check_indices(y, shape, len(self.labels))
-
-    def adapt_to(self, x: Any) -> None:
-        """Take note of a batch of training inputs."""
-
-    def in_own_terms(self, x: Any, with_targets: bool = True) -> Any:
-        """Classes go by name, so a reader's indices are changed to the model's."""
-        if with_targets and isinstance(x, Reader) and x.labels and self.labels:
-            return x if self._takes_names_of(x) else x.relabelled(self.labels)
-        return x
 
     def track(self, *names: str) -> None:
         """Name the values that `tracked_loss` reports beside the loss."""
@@ -164,8 +86,8 @@ class SpatialModel(PortableModel):
         options = _by_name(keras.Model.fit, args, kwargs)
         with self._undone_on_failure() as keep:
             if self._takes_names_of(x):
-                self.blueprint = self.blueprint.named(x.labels)
-            own = self._checked(x, y, options.get("steps_per_epoch"), self.adapt_to)
+                self.blueprint = self.blueprint.changed(labels=x.labels)
+            own = self._checked(x, y, options.get("steps_per_epoch"), self._learn_size)
             if (x := self._for_keras(own)) is not own:
                 options["shuffle"] = False  # the reader does that
             if (validation := options.get("validation_data")) is not None:
@@ -182,16 +104,23 @@ class SpatialModel(PortableModel):
             x = self._for_keras(self._checked(x, y, options.get("steps")))
         return super().evaluate(x, y, **options)
 
-    def predict(self, x: Any, *args: Any, **kwargs: Any) -> Any:
+    def predict(
+        self, x: Any, *args: Any, image_size: ImageSize | None = None, **kwargs: Any
+    ) -> Any:
+        """As in Keras, and an image model also takes a file, a folder or a list of them.
+
+        Files are prepared as in training, at `image_size` or else the model's own. Results for
+        files and readers are in the order of the source, and boxes in each image's own pixels.
+        """
         options, devices = _by_name(keras.Model.predict, args, kwargs), devices_of(self).count
+        x = self.task.prepare(self, x, options.get("batch_size") or 32, image_size)
         if isinstance(x, Reader):
-            x = self.in_own_terms(x, with_targets=False)
             ordered = x.sorted_batches()[: options.pop("steps", None)]
             batches = [own_rows(rows, devices) for rows in ordered]
             outputs = predict_batches(self, x.inputs_of, batches, **options)
             return x.in_order(outputs, np.concatenate(batches))
         # The first batch shows a wrong range, and nothing is trained on the rest.
-        x = checked(x, None, lambda inputs, _: self.check_inputs(inputs), steps=1)
+        x = checked(x, None, lambda inputs, _: self.task.check_inputs(inputs), steps=1)
         if devices == 1 and needs_no_pipeline(x):
             return predict_arrays(self, x, **options)
         predict = super().predict
@@ -208,15 +137,20 @@ class SpatialModel(PortableModel):
 
     def _checked(self, x: Any, y: Any, steps: int | None, *more: Callable[[Any], None]) -> Any:
         def check(inputs: Any, targets: Any) -> None:
-            self.check_inputs(inputs)
-            self.check_targets(inputs, targets)
+            self.task.check_inputs(inputs)
+            self.task.check_targets(self, inputs, targets)
             for use in more:
                 use(inputs)
 
-        return checked(self.in_own_terms(x), y, check, steps)
+        if isinstance(x, Reader) and not self._takes_names_of(x):
+            x = self.task.recode(self, x)
+        return checked(x, y, check, steps)
+
+    def _learn_size(self, inputs: Any) -> None:
+        """For a model that takes images of any size."""
 
     def _for_keras(self, x: Any) -> Any:
-        return sharded(x, self)
+        return self.task.for_keras(sharded(x, self))
 
     @contextmanager
     def _undone_on_failure(self) -> Iterator[keras.callbacks.Callback]:
@@ -257,60 +191,3 @@ def classifier_head(features: Tensor, labels: Sequence[str] | None) -> Tensor:
         )
     logits = keras.layers.Dense(len(labels), name=HEAD_PREFIX)(features)
     return keras.layers.Activation("softmax", dtype="float32", name="probabilities")(logits)
-
-
-def builder(function: Callable[_Arguments, _Model]) -> Callable[_Arguments, _Model]:
-    """Register a function that makes a model, so that zoo records can name it.
-
-    The model comes back compiled, with its blueprint. A builder of classifiers takes `labels` and
-    `num_classes`: callers give either, and the function always receives `labels`.
-    """
-    _BUILDERS[function.__name__] = function
-
-    @functools.wraps(function)
-    def build(*args: _Arguments.args, **kwargs: _Arguments.kwargs) -> Any:
-        call = inspect.signature(function).bind(*args, **kwargs)
-        call.apply_defaults()
-        arguments = dict(call.arguments)
-        classes = [arguments.pop(name, None) for name in ("labels", "num_classes")]
-        blueprint = Blueprint(function.__name__, arguments, []).named(*classes)
-        if takes_labels(function.__name__) and not blueprint.labels:
-            raise ValueError(f"`{function.__name__}` needs `labels` or `num_classes`.")
-        model = blueprint.build()
-        model.compile_default()
-        return model
-
-    return build
-
-
-def takes_labels(name: str) -> bool:
-    """Whether the builder of this name makes a head for any list of labels."""
-    return name in _BUILDERS and "labels" in inspect.signature(_BUILDERS[name]).parameters
-
-
-def _check_labels(labels: Any, count: int | None) -> list[str]:
-    if isinstance(labels, str | set) or not isinstance(labels, Iterable):
-        raise ValueError(f"`labels` must be a list of names, in order. Received: labels={labels!r}")
-    names = [str(label) for label in labels]
-    if repeated := [name for name, times in Counter(map(normalised, names)).items() if times > 1]:
-        raise ValueError(f"`labels` must all differ. Received more than once: {repeated}")
-    if not names:
-        raise ValueError("`labels` must have at least one name. Received: an empty list")
-    if count not in (None, len(names)):
-        raise ValueError(f"Expected {count} labels, one per class. Received: {len(names)} labels")
-    return names
-
-
-def from_json(value: Any) -> Any:
-    """Return the Keras model that a dictionary describes, or any other value as it is."""
-    if not isinstance(value, dict):
-        return value
-    return keras.saving.deserialize_keras_object(copy.deepcopy(value))  # Keras empties its argument
-
-
-def _json_value(value: Any) -> Any:
-    if isinstance(value, keras.Layer):
-        return keras.saving.serialize_keras_object(value)
-    if isinstance(value, list | tuple):
-        return [_json_value(item) for item in value]
-    return value.tolist() if isinstance(value, np.generic | np.ndarray) else value

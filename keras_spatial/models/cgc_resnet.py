@@ -8,12 +8,14 @@ from keras import layers
 
 from keras_spatial.common import ImageSize, check_count, check_image_size, serializable
 from keras_spatial.layers import CGC, ScalePixels
-from keras_spatial.models.base import builder, classifier_head
+from keras_spatial.models.base import classifier_head
+from keras_spatial.models.blueprint import builder
 from keras_spatial.models.image_model import ImageModel
 from keras_spatial.models.stacks import LAST, normed, normed_relu, on_images
+from keras_spatial.tasks.classification import Classification
 
 
-@builder
+@builder(Classification())
 def cgc_resnet(
     *,
     labels: Sequence[str] | None = None,

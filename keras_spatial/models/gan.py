@@ -8,13 +8,13 @@ import numpy as np
 from keras import ops
 
 from keras_spatial.common import ImageSize, Tensor, check_count, check_image_size, serializable
-from keras_spatial.models.base import builder, from_json
+from keras_spatial.models.blueprint import builder, from_json
 from keras_spatial.models.gan_networks import make_discriminator, make_generator
 from keras_spatial.models.generative import GenerativeModel
 from keras_spatial.ops.pixels import clip_with_gradient, to_unit
 from keras_spatial.ops.replicas import sum_over_replicas
+from keras_spatial.tasks.generation import GENERATOR_RATE, Adversarial
 
-_GENERATOR_RATE = 0.15  # of the discriminator's, which must see a flaw before it is gone
 _PROBE = 0.05  # the noise that measures the discriminator's slope, on pixels in 0-1
 _PENALTY_RANGE = (0.1, 10.0)
 _TARGET_LOSS = 0.6  # the discriminator's, which the penalty steers towards; chance is 0.69
@@ -23,7 +23,7 @@ _SPECK_WEIGHT = 0.2
 _BITS_DELAY = 1500  # steps: each part settles on a colour before its bits let it vary
 
 
-@builder
+@builder(Adversarial())
 def coordconv_gan(
     *,
     image_size: ImageSize = 64,
@@ -98,7 +98,7 @@ class GAN(GenerativeModel):
             return keras.optimizers.Adam(rate, beta_1=0.0, beta_2=0.99)
 
         if generator_rate is None:
-            generator_rate = learning_rate * _GENERATOR_RATE
+            generator_rate = learning_rate * GENERATOR_RATE
         optimizers = {r"(.*/)?(down|judge)\w*/\w+": adam(learning_rate)}
         self.compile(
             keras.optimizers.MultiOptimizer(

@@ -1,6 +1,5 @@
 """What models of single pictures share: a trunk, and the size that they were trained at."""
 
-from dataclasses import replace
 from typing import Any
 
 import keras
@@ -8,7 +7,6 @@ import numpy as np
 
 from keras_spatial.common import ImageSize, check_image_size
 from keras_spatial.models.base import SpatialModel
-from keras_spatial.models.input_checks import check_batch
 
 
 class ImageModel(SpatialModel):
@@ -31,13 +29,9 @@ class ImageModel(SpatialModel):
 
     @image_size.setter
     def image_size(self, size: ImageSize) -> None:
-        arguments = {**self.blueprint.arguments, "image_size": list(check_image_size(size))}
-        self.blueprint = replace(self.blueprint, arguments=arguments)
+        self.blueprint = self.blueprint.changed(image_size=list(check_image_size(size)))
 
-    def check_inputs(self, x: Any) -> None:
-        check_batch(x)
-
-    def adapt_to(self, x: Any) -> None:
+    def _learn_size(self, x: Any) -> None:
         if isinstance(x, np.ndarray) and x.ndim == 4:
             self.image_size = x.shape[1:3]
 

@@ -12,11 +12,13 @@ from keras_spatial.common import (
     serializable,
 )
 from keras_spatial.layers import CoordConv, ScalePixels
-from keras_spatial.models.base import SpatialModel, builder
+from keras_spatial.models.base import SpatialModel
+from keras_spatial.models.blueprint import builder
 from keras_spatial.models.stacks import LAST, downsample, tile, upsample
+from keras_spatial.tasks.positions import PixelClassification, PositionRegression, Rendering
 
 
-@builder
+@builder(PixelClassification())
 def coordconv_classifier(
     *, image_size: ImageSize = 64, width: int = 16, coordinates: bool = True
 ) -> "PixelClassifier":
@@ -35,7 +37,7 @@ def coordconv_classifier(
     return PixelClassifier(centre, probabilities, name="coordconv_classifier")
 
 
-@builder
+@builder(Rendering())
 def coordconv_renderer(
     *, image_size: ImageSize = 64, width: int = 16, coordinates: bool = True
 ) -> "Renderer":
@@ -48,7 +50,7 @@ def coordconv_renderer(
     return Renderer(centre, mask, name="coordconv_renderer")
 
 
-@builder
+@builder(PositionRegression())
 def coordconv_regressor(
     *, image_size: ImageSize = 64, width: int = 16, coordinates: bool = True
 ) -> "PlaceRegressor":

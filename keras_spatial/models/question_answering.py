@@ -2,7 +2,6 @@
 
 import warnings
 from collections.abc import Iterable, Sequence
-from dataclasses import replace
 from typing import Any, Self
 
 import keras
@@ -47,19 +46,21 @@ class QuestionModel(SpatialModel):
         It answers as this model does until it is trained: a new word starts as the unknown one,
         and a new answer as the mean of the others.
         """
-        known = matches(self.labels, data.labels)
-        blueprint = self.blueprint.named(
-            [*self.labels, *(x for x in data.labels if x not in known)]
-        )
-        arguments = {
-            **blueprint.to_json()["arguments"],
-            "vocabulary": vocabulary_of([*self._words(), *data.vocabulary]),
-            "question_length": max(self.question_length, data.question_length),
-            **({"image_size": list(data.image_size)} if hasattr(data, "image_size") else {}),
-        }
-        twin = self.rebuilt(replace(blueprint, arguments=arguments))
+        twin = self.rebuilt(self.blueprint.changed(**self.arguments_for(data)))
         twin.compile_default()
         return twin
+
+    def arguments_for(self, *readers: QuestionBatches) -> dict[str, Any]:
+        labels = self.labels
+        for data in readers:
+            known = matches(labels, data.labels)
+            labels += [label for label in data.labels if label not in known]
+        return {
+            "labels": labels,
+            "vocabulary": vocabulary_of(sum((x.vocabulary for x in readers), self._words())),
+            "question_length": max(self.question_length, *(x.question_length for x in readers)),
+            **({"image_size": list(data.image_size)} if hasattr(data, "image_size") else {}),
+        }
 
     def compile_default(self, learning_rate: Any = 1e-3) -> None:
         accuracy = [keras.metrics.SparseCategoricalAccuracy(name="accuracy")]
@@ -70,13 +71,11 @@ class QuestionModel(SpatialModel):
             **{"weighted_metrics" if self.vocabulary else "metrics": accuracy},
         )
 
-    def fit(self, x: Any = None, *args: Any, **kwargs: Any) -> Any:
-        if isinstance(x, QuestionBatches):
-            self._warn_of_unknown(x.vocabulary[len(RESERVED) :])
-        return super().fit(x, *args, **kwargs)
+    def unknown_words(self, texts: Iterable[str]) -> list[str]:
+        return unknown_words(" ".join(texts), self._words())
 
-    def _warn_of_unknown(self, texts: Iterable[str]) -> None:
-        if new := unknown_words(" ".join(texts), self._words()):
+    def warn_of_unknown(self, texts: Iterable[str]) -> None:
+        if new := self.unknown_words(texts):
             warnings.warn(
                 f"The model reads {len(new):,} of these words as unknown, such as {new[:5]}. "
                 "To teach it them, call `model = model.extended(data)` before `fit`.",
@@ -87,17 +86,7 @@ class QuestionModel(SpatialModel):
         labels = self.labels
         return [labels[index] for index in self.predict(inputs, verbose=0).argmax(-1).ravel()]
 
-    def in_own_terms(self, x: Any, with_targets: bool = True) -> Any:
-        if isinstance(x, QuestionBatches):
-            if with_targets and not x.labels:
-                raise ValueError(
-                    "This data has no answers to learn or score. Give it some, as a table's "
-                    "`answer` column does, or ask for them with `model.answer(data)`."
-                )
-            x = self._recoded(x)
-        return super().in_own_terms(x, with_targets)
-
-    def _recoded(self, data: QuestionBatches) -> QuestionBatches:
+    def in_own_words(self, data: QuestionBatches) -> QuestionBatches:
         return data.recoded(self._words(), self.question_length)
 
     def _words(self) -> list[str]:

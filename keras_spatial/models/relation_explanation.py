@@ -5,8 +5,7 @@ from dataclasses import dataclass
 import keras
 import numpy as np
 
-from keras_spatial.models.relation_vqa import RelationVQA
-from keras_spatial.models.transfer import HEAD_PREFIX
+from keras_spatial.common import HEAD_PREFIX
 
 _TRIALS = 32
 _NOISE = 0.25  # the features are layer-normed, so this is a quarter of their spread
@@ -28,7 +27,7 @@ class Explanation:
     influence: np.ndarray
 
 
-def explain_relations(model: RelationVQA, inputs: dict[str, np.ndarray]) -> Explanation:
+def explain_relations(model: keras.Model, inputs: dict[str, np.ndarray]) -> Explanation:
     """Explain the answers to one question per picture. `plots.relations` draws the result."""
     question = np.asarray(inputs["question"])
     if question.ndim != 2:

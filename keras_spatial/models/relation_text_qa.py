@@ -8,19 +8,19 @@ import keras
 import numpy as np
 from keras import layers, ops
 
-from keras_spatial.common import Shape, Tensor, check_count, serializable
+from keras_spatial.common import WORDS_LAYER, Shape, Tensor, check_count, serializable
 from keras_spatial.datasets.questions import QuestionBatches
 from keras_spatial.layers import RelationNetwork, SelectObject
 from keras_spatial.layers.layout import channel_count
 from keras_spatial.layers.normalization import UnitVariance
 from keras_spatial.layers.sentences import SentenceSum
-from keras_spatial.models.base import builder, classifier_head
+from keras_spatial.models.base import classifier_head
+from keras_spatial.models.blueprint import builder
 from keras_spatial.models.question_answering import QuestionModel, check_vocabulary
-from keras_spatial.models.transfer import WORDS_LAYER
-from keras_spatial.training.tracing import with_free_lengths
+from keras_spatial.tasks.stories import Stories
 
 
-@builder
+@builder(Stories())
 def relation_text_qa(
     *,
     vocabulary: Sequence[str],
@@ -137,7 +137,7 @@ class RelationTextQA(QuestionModel):
         each = [*stories] * len(questions) if len(stories) == 1 else stories
         inputs = self.inputs_for(each, questions)
         told = (x if isinstance(x, str) else " ".join(x) for x in stories)
-        self._warn_of_unknown([*told, *questions])
+        self.warn_of_unknown([*told, *questions])
         return self._answers(inputs)
 
     def inputs_for(
@@ -155,14 +155,6 @@ class RelationTextQA(QuestionModel):
         is_told = np.arange(counts.max()) < counts[:, None]
         story[is_told] = self.encode([sentence for sentences in told for sentence in sentences])
         return {"story": story, "question": asked}
-
-    def fit(self, x: Any = None, *args: Any, **kwargs: Any) -> Any:
-        if isinstance(x, QuestionBatches):
-            kwargs["shuffle"] = False  # the reader does that
-        return super().fit(x, *args, **kwargs)
-
-    def _for_keras(self, x: Any) -> Any:
-        return super()._for_keras(with_free_lengths(x))
 
 
 def _sentences(text: str) -> list[str]:

@@ -9,6 +9,7 @@ import numpy as np
 from keras import layers
 
 from keras_spatial.common import (
+    WORDS_LAYER,
     ImageSize,
     check_choice,
     check_count,
@@ -27,14 +28,16 @@ from keras_spatial.layers import (
 )
 from keras_spatial.layers.normalization import BatchNorm
 from keras_spatial.layers.sentences import SentenceLSTM
-from keras_spatial.models.base import builder, classifier_head
+from keras_spatial.models.base import classifier_head
+from keras_spatial.models.blueprint import builder
 from keras_spatial.models.image_model import first_nested
 from keras_spatial.models.question_answering import QuestionModel, check_vocabulary
+from keras_spatial.models.relation_explanation import Explanation, explain_relations
 from keras_spatial.models.stacks import LAST, on_images
-from keras_spatial.models.transfer import WORDS_LAYER
+from keras_spatial.tasks.vqa import VisualQuestions
 
 
-@builder
+@builder(VisualQuestions())
 def relation_vqa(
     *,
     image_size: ImageSize = 75,
@@ -171,7 +174,7 @@ class RelationVQA(QuestionModel):
         if isinstance(images, QuestionBatches):
             return self._answers(images)
         tokens = self.encode(questions)
-        self._warn_of_unknown(questions)
+        self.warn_of_unknown(questions)
         if isinstance(images, ImageSource) or getattr(images, "ndim", None) == 3:
             images = [images]
         if not len(tokens) or len(images) not in (1, len(tokens)):
@@ -185,10 +188,15 @@ class RelationVQA(QuestionModel):
         asked = tokens if len(pictures) == len(tokens) else tokens[None]
         return self._answers({"image": np.array(pictures), "question": asked})
 
-    def _recoded(self, data: Any) -> QuestionBatches:
+    def explain(self, inputs: dict[str, np.ndarray]) -> Explanation | None:
+        """Return `models.explain_relations`, or None for the paper's design: it has no subject."""
+        is_paper = self.blueprint.arguments.get("design") == "paper"
+        return None if is_paper else explain_relations(self, inputs)
+
+    def in_own_words(self, data: Any) -> QuestionBatches:
         if (size := getattr(data, "image_size", None)) != self.image_size:
             raise ValueError(
                 f"The model takes pictures of {self.image_size}, and the data has {size}. Read it "
                 "with `image_size=model.image_size`, or call `model = model.extended(data)`."
             )
-        return super()._recoded(data)
+        return super().in_own_words(data)

@@ -6,12 +6,8 @@ from typing import Any
 import keras
 import numpy as np
 
+from keras_spatial.common import HEAD_PREFIX, WORDS_LAYER
 from keras_spatial.datasets.words import UNKNOWN
-
-HEAD_PREFIX = "head"
-"""Layers whose names start with this depend on the labels."""
-WORDS_LAYER = "words"
-"""The name of the layer that has the `embeddings`."""
 
 
 def carry_weights(source: Any, target: Any, classes: list[int]) -> None:

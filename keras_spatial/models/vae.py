@@ -9,16 +9,18 @@ from keras import layers, ops
 
 from keras_spatial.common import ImageSize, Tensor, check_count, check_image_size, serializable
 from keras_spatial.layers import CoordConv, ObjectPooling, ScalePixels
-from keras_spatial.models.base import SpatialModel, builder
+from keras_spatial.models.base import SpatialModel
+from keras_spatial.models.blueprint import builder
 from keras_spatial.models.generative import GenerativeModel, as_generator
 from keras_spatial.models.stacks import LAST, downsample, scaled, tile, upsample
 from keras_spatial.ops.pixels import as_floats, to_unit
+from keras_spatial.tasks.generation import Autoencoding
 
 # At 1, sharp pictures outweigh the prior, and latents drawn from it decode to nothing.
 _KL_WEIGHT = 6.0
 
 
-@builder
+@builder(Autoencoding())
 def coordconv_vae(
     *, image_size: ImageSize = 64, latent_dim: int = 48, width: int = 32, coordinates: bool = True
 ) -> "VAE":

@@ -4,7 +4,7 @@ from keras_spatial.plots.box_plots import boxes
 from keras_spatial.plots.feature_plots import neighbours, patches
 from keras_spatial.plots.figures import save
 from keras_spatial.plots.gate_plots import gates
-from keras_spatial.plots.image_plots import centres, image_grid, maps
+from keras_spatial.plots.image_plots import centres, image_grid, maps, pairs
 from keras_spatial.plots.relation_plots import answers, relations
 from keras_spatial.plots.training_plots import comparison, curves
 
@@ -18,6 +18,7 @@ __all__ = [
     "image_grid",
     "maps",
     "neighbours",
+    "pairs",
     "patches",
     "relations",
     "save",

@@ -30,6 +30,12 @@ def image_grid(
     return figure
 
 
+def pairs(before: np.ndarray, after: np.ndarray, titles: Sequence[str] = ()) -> "Figure":
+    """Show each image beside what a model made of it, under two `titles`."""
+    both = np.array([image for pair in zip(before, after, strict=False) for image in pair])
+    return image_grid(both, 4, titles=[*titles] * len(before), inches=2)
+
+
 def maps(
     values: Sequence[np.ndarray], titles: Sequence[str], columns: int = 4, largest: float = 1.0
 ) -> "Figure":

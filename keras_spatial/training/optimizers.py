@@ -1,9 +1,11 @@
 """Muon for convolutions, which reaches an accuracy in fewer steps than Adam does."""
 
+from typing import Any
+
 import keras
 from keras import ops
 
-from keras_spatial.common import Tensor, serializable
+from keras_spatial.common import HEAD_PREFIX, WORDS_LAYER, Tensor, serializable
 from keras_spatial.internals import HookedMuon
 
 
@@ -29,3 +31,12 @@ class FullMuon(KernelMuon):
 
     def takes(self, variable: keras.Variable) -> bool:
         return super().takes(variable) or HookedMuon.takes(self, variable)
+
+
+def compile_with_muon(model: keras.Model, learning_rate: Any) -> None:
+    """Compile a model that answers questions. It finds relations far sooner than with Adam."""
+    plain = [WORDS_LAYER, HEAD_PREFIX]
+    optimizer = FullMuon(
+        learning_rate, weight_decay=0.05, ns_steps=3, global_clipnorm=1.0, exclude_layers=plain
+    )
+    model.compile(optimizer, "sparse_categorical_crossentropy", weighted_metrics=["accuracy"])

@@ -1,8 +1,8 @@
-"""Pretrained models. Each is a folder here, with its record, weights, recipe and card."""
+"""Listing, loading and saving models. The shipped ones are in `zoo/`, at the repository's top."""
 
-from keras_spatial.zoo.catalogue import info, list_models
 from keras_spatial.zoo.loading import load
-from keras_spatial.zoo.record import DataCredit, Record
 from keras_spatial.zoo.saving import save
+from keras_spatial_zoo.catalogue import info, list_models
+from keras_spatial_zoo.record import DataCredit, Record
 
 __all__ = ["DataCredit", "Record", "info", "list_models", "load", "save"]

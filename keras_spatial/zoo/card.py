@@ -4,24 +4,15 @@ import re
 
 import yaml
 
-from keras_spatial.zoo.record import Record
-
-_HUB_TASKS = {
-    "cgc_resnet": "image-classification",
-    "coordconv_gan": "unconditional-image-generation",
-    "coordconv_vae": "unconditional-image-generation",
-    "faster_rcnn": "object-detection",
-    "jigsaw_pretrainer": "image-feature-extraction",
-    "relation_text_qa": "question-answering",
-    "relation_vqa": "visual-question-answering",
-}
+from keras_spatial.models.blueprint import BUILDERS
+from keras_spatial_zoo.record import Record
 
 
 def card(record: Record) -> str:
     # The Hub checks the header against lists of its own, so none of the user's text goes there.
     header = {
         "library_name": "keras-spatial",
-        "pipeline_tag": _HUB_TASKS.get(record.builder, "other"),
+        "pipeline_tag": BUILDERS[record.builder][1].hub_tag,
         "tags": ["keras", record.builder],
     }
     rows = "".join(

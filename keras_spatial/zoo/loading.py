@@ -1,16 +1,17 @@
 """From a record and a weights file to a model that is ready for `predict` and `fit`."""
 
-from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 import keras
 
+from keras_spatial.common import check_image_size
 from keras_spatial.files import PathLike, unfinished
-from keras_spatial.internals import built_blank
 from keras_spatial.models.base import SpatialModel
-from keras_spatial.zoo.catalogue import locate
-from keras_spatial.zoo.record import RECORD_FILE, WEIGHTS_FILE, Record, checksum, read_record
+from keras_spatial.models.blueprint import Blueprint, takes_labels
+from keras_spatial.zoo.allowed import check_arguments
+from keras_spatial_zoo.catalogue import info, locate
+from keras_spatial_zoo.record import RECORD_FILE, WEIGHTS_FILE, Record, checksum, read_record
 
 
 def load(name: PathLike, pretrained: bool = True, **builder_overrides: Any) -> SpatialModel:
@@ -25,12 +26,11 @@ def load(name: PathLike, pretrained: bool = True, **builder_overrides: Any) -> S
     """
     folder = locate(name)
     record = read_record(folder)
-    classes = [builder_overrides.pop(name, None) for name in ("labels", "num_classes")]
-    arguments = {**record.arguments, **builder_overrides}
-    blueprint = replace(record.blueprint, arguments=arguments).named(*classes)
+    stored = blueprint_of(record)
+    blueprint = stored.changed(**builder_overrides)
     if not pretrained:
         model = blueprint.build()
-    elif blueprint == record.blueprint:
+    elif blueprint == stored:
         model = _load_stored(folder, record)
     else:
         if any(isinstance(value, keras.Layer) for value in builder_overrides.values()):
@@ -38,7 +38,7 @@ def load(name: PathLike, pretrained: bool = True, **builder_overrides: Any) -> S
                 f"The weights of '{name}' belong to its own backbone. To use another, "
                 "pass `pretrained=False`."
             )
-        if arguments.get("vocabulary") != record.arguments.get("vocabulary"):
+        if blueprint.arguments.get("vocabulary") != record.arguments.get("vocabulary"):
             raise ValueError(
                 f"The weights of '{name}' belong to its own words. To add a reader's, "
                 "use `zoo.load(name).extended(data)`."
@@ -46,6 +46,28 @@ def load(name: PathLike, pretrained: bool = True, **builder_overrides: Any) -> S
         model = _load_stored(folder, record).rebuilt(blueprint)
     model.compile_default()
     return model
+
+
+def blueprint_of(record: Record) -> Blueprint:
+    check_arguments(record.arguments)
+    labels = record.labels if takes_labels(record.builder) else []  # some derive theirs
+    return Blueprint(record.builder, dict(record.arguments), labels, record.origin)
+
+
+def check_like(model: SpatialModel, name: str) -> None:
+    """Refuse a model that has not the classes and the sizes of a shipped model's data."""
+
+    def sizes(arguments: dict[str, Any]) -> Any:
+        return check_image_size(arguments["image_size"]) if "image_size" in arguments else None
+
+    shipped = info(name)
+    is_fixed = any(None not in x.shape[1:] for x in model.inputs)
+    fits = not is_fixed or sizes(model.blueprint.arguments) == sizes(shipped.arguments)
+    if not fits or model.labels[: len(shipped.labels)] != shipped.labels:
+        raise ValueError(
+            f"The data of {name} has its own classes and sizes, and this model has others. Use "
+            "`predict`, or `train` and `evaluate` with `data`."
+        )
 
 
 def _checked_weights(folder: Path, record: Record) -> Path:
@@ -63,9 +85,7 @@ def _checked_weights(folder: Path, record: Record) -> Path:
 def _load_stored(folder: Path, record: Record) -> SpatialModel:
     weights = _checked_weights(folder, record)
     try:
-        # Another library's backbone may need real values while it builds.
-        is_own = not any(isinstance(value, dict) for value in record.arguments.values())
-        model = built_blank(record.blueprint.build) if is_own else record.blueprint.build()
+        model = blueprint_of(record).build(blank=True)
         model.load_weights(weights)
     except (TypeError, ValueError) as error:
         reason = str(error).splitlines()[0]

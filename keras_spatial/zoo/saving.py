@@ -12,7 +12,7 @@ from keras_spatial.files import PathLike, claimed, staged_folder
 from keras_spatial.models.base import SpatialModel
 from keras_spatial.zoo.allowed import check_arguments
 from keras_spatial.zoo.card import card
-from keras_spatial.zoo.record import (
+from keras_spatial_zoo.record import (
     CARD_FILE,
     FORMAT_VERSION,
     RECORD_FILE,
@@ -79,7 +79,7 @@ def write(
             "`model.save('name.keras')`."
         ) from error
     if labels is not None:
-        twin.blueprint = twin.blueprint.named(labels, len(model.labels))
+        twin.blueprint = twin.blueprint.changed(labels, len(model.labels))
     # The record goes first. By its checksum `load` finds the weights, if they never follow.
     with staged_folder(folder, _earlier_save(folder), first=RECORD_FILE) as staged:
         # HDF5 crashes on a full disk, so find out before it does.

@@ -12,10 +12,10 @@ import numpy as np
 import pytest
 from box_files import coco, picture, voc, write
 from helpers import default_backend_only
+from keras_spatial.zoo.catalogue import CATALOGUE
 
 import keras_spatial as ks
 from keras_spatial.datasets.arrays import read_vqa_arrays
-from keras_spatial.zoo.catalogue import CATALOGUE
 
 pytestmark = default_backend_only  # the readers use no backend
 

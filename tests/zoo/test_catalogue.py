@@ -6,12 +6,12 @@ import numpy as np
 import onnxruntime
 import pytest
 from helpers import assert_close, default_backend_only
+from keras_spatial.zoo.catalogue import CATALOGUE
 from PIL import Image
 
 import keras_spatial as ks
 from keras_spatial.export.signature import name_outputs, named_inputs
 from keras_spatial.recipes import Run, find_recipe, train
-from keras_spatial.zoo.catalogue import CATALOGUE
 
 
 @pytest.fixture(scope="module", params=ks.zoo.list_models())

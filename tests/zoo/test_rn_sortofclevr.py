@@ -4,11 +4,11 @@ import numpy as np
 import pytest
 import renderers
 from helpers import assert_close, default_backend_only
+from keras_spatial.zoo.rn_sortofclevr import recipe
 
 import keras_spatial as ks
 from keras_spatial.datasets import Scenes
 from keras_spatial.datasets.sort_of_clevr_scenes import QUESTIONS
-from keras_spatial.zoo.rn_sortofclevr import recipe
 
 NAME = "rn_sortofclevr"
 

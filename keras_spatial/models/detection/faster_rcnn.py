@@ -1,14 +1,13 @@
 """The builder, and how the model trains."""
 
-import os
 from collections.abc import Sequence
-from pathlib import Path
 from typing import Any
 
 import keras
 from keras import layers
 
 from keras_spatial.common import (
+    HEAD_PREFIX,
     ImageSize,
     Tensor,
     check_count,
@@ -17,19 +16,18 @@ from keras_spatial.common import (
     check_image_size,
     serializable,
 )
-from keras_spatial.datasets.boxes.letterbox import Letterboxed
-from keras_spatial.datasets.boxes.targets import check_boxes, with_labels
-from keras_spatial.models.base import builder
+from keras_spatial.datasets.boxes.targets import with_labels
+from keras_spatial.models.blueprint import builder
 from keras_spatial.models.detection import losses
 from keras_spatial.models.detection.anchors import Anchors, in_a_row
 from keras_spatial.models.detection.stages import Detections, Proposals, RegionPooling, per_anchor
 from keras_spatial.models.detection.trunk import find_strides, first_stage, small_backbone
 from keras_spatial.models.image_model import ImageModel, first_nested
-from keras_spatial.models.transfer import HEAD_PREFIX
 from keras_spatial.ops.pixels import as_floats
+from keras_spatial.tasks.detection import Detection
 
 
-@builder
+@builder(Detection())
 def faster_rcnn(
     *,
     labels: Sequence[str] | None = None,
@@ -162,24 +160,3 @@ class FasterRCNN(ImageModel):
         scores = layer(f"{HEAD_PREFIX}_classes")(hidden), layer(f"{HEAD_PREFIX}_boxes")(hidden)
         parts = *first_losses, *losses.detection_losses(truth, proposals, valid, *scores)
         return self.tracked_loss(sum(parts), parts, sample_weight)
-
-    def check_targets(self, x: Any, y: Any) -> None:
-        check_boxes(y, len(x), len(self.labels), x.shape[1:3])
-
-    def predict(
-        self, x: Any, *args: Any, image_size: ImageSize | None = None, **kwargs: Any
-    ) -> Any:
-        """As in Keras, and `x` may also be a picture file, a list of them, or a reader.
-
-        Files are fitted into `image_size`, which defaults to the reader's or else the model's.
-        Boxes come back in each upright picture's own pixels, for a reader in the order of `.files`.
-        """
-        files = [x] if isinstance(x, str | os.PathLike) else getattr(x, "files", x)
-        if isinstance(files, list | tuple) and all(isinstance(f, str | os.PathLike) for f in files):
-            if not files:
-                raise ValueError("`predict` needs at least one image. Received: an empty list")
-            size = check_image_size(image_size or getattr(x, "image_size", self.image_size))
-            x = Letterboxed([*map(Path, files)], size, getattr(x, "batch_size", 8))
-        elif image_size is not None:
-            raise ValueError("`image_size` applies to image files. Arrays keep their own size.")
-        return super().predict(x, *args, **kwargs)

@@ -20,18 +20,19 @@ from keras_spatial.common import (
 from keras_spatial.datasets.jigsaw import jigsaw_permutations, shuffle_cells
 from keras_spatial.layers import CFN
 from keras_spatial.layers.noise import Noise
-from keras_spatial.models.base import builder
+from keras_spatial.models.blueprint import builder
 from keras_spatial.models.cgc_resnet import Classifier, cgc_resnet
 from keras_spatial.models.image_model import ImageModel
-from keras_spatial.models.input_checks import check_batch, check_indices
 from keras_spatial.models.jigsaw.tiles import CutCells, TakeTiles
 from keras_spatial.models.jigsaw.trunks import alexnet, compact_trunk
+from keras_spatial.tasks.checks import check_batch
+from keras_spatial.tasks.jigsaw import Jigsaw
 
 _MAX_GRID = 4  # the pair head's table grows with the eighth power of the grid's side
 _PAPER_HEAD: dict[str, Any] = {"tile_units": 512, "head_units": (4096,), "head": "concatenate"}
 
 
-@builder
+@builder(Jigsaw())
 def jigsaw_pretrainer(
     *,
     backbone: keras.Model | None = None,
@@ -209,7 +210,3 @@ class JigsawPretrainer(ImageModel):
         else:  # the same for every picture, so that no score depends on the batches
             truth = ops.tile((2 * ops.arange(each)[None] + 1) * choices // (2 * each), (batch, 1))
         return truth, ops.take(table, truth, axis=0)
-
-    def check_targets(self, x: Any, y: Any) -> None:
-        if not self.blueprint.arguments["shuffle"]:
-            check_indices(y, x.shape[:1], len(self.permutations))

@@ -1,1 +1,0 @@
-"""The `keras-spatial` command."""

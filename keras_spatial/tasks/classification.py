@@ -1,0 +1,65 @@
+"""Image classification, from a folder for each class."""
+
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from keras_spatial import plots
+from keras_spatial.datasets.augmentation import shifted
+from keras_spatial.datasets.image_sets import ImageSet
+from keras_spatial.tasks.images import ImageTask, names_of, pixels_of
+from keras_spatial.tasks.results import Predictions, in_words, likeliest
+from keras_spatial.tasks.task import TrainingData, labels_to_train
+from keras_spatial.training import Settings, Stage
+from keras_spatial.training.progress import predict_with_bar
+
+
+class Classification(ImageTask):
+    settings = Settings(steps=500, batch_size=32, learning_rate=1e-3)
+    hub_tag = "image-classification"
+
+    def open(self, path: Path) -> ImageSet:
+        if not (data := ImageSet(path)).labels:
+            raise ValueError(f"Every image in {path} must be in a folder named after its class.")
+        return data
+
+    def read(self, model: Any, path: Path, settings: Settings) -> TrainingData:
+        data = super().read(model, path, settings)
+        data.arguments["labels"] = labels_to_train(model, data.training.labels, settings)
+        return data
+
+    def stage(self, model: Any, data: TrainingData, settings: Settings) -> Stage:
+        plain = super().stage(model, data, settings)
+
+        def batch(rng: np.random.Generator, step: int) -> Any:
+            images, classes = plain.batch(rng, step)
+            return shifted(images, min(model.image_size) // 16, rng), classes
+
+        return replace(plain, batch=batch)
+
+    def score(self, model: Any, path: Path, split: str | None) -> dict[str, float]:
+        if not (data := self.read_split(model, path, split)).labels:
+            raise ValueError(f"The split '{split}' of {path} has no class folders to score.")
+        data = data.relabelled(model.labels)
+        return accuracy(model, data, data.classes)
+
+    def predict(self, model: Any, inputs: Any, image_size: Any = None) -> Predictions:
+        images = self.prepare(model, inputs, 32, image_size)
+        probabilities, names = predict_with_bar(model, images), names_of(images)
+        best, labels = likeliest(model.labels, probabilities), model.labels
+        results = (
+            {"file": name, "label": label, "confidence": confidence}
+            | {"probabilities": dict(zip(labels, row.tolist(), strict=True))}
+            for name, (label, confidence), row in zip(names, best, probabilities, strict=True)
+        )
+        titles = [in_words(*answer) for answer in best]
+        lines = [f"{name}  {title}" for name, title in zip(names, titles, strict=True)]
+        return Predictions(
+            results, lines, lambda: plots.image_grid(pixels_of(images), titles=titles)
+        )
+
+
+def accuracy(model: Any, inputs: Any, classes: np.ndarray) -> dict[str, float]:
+    return {"accuracy": float((predict_with_bar(model, inputs).argmax(-1) == classes).mean())}

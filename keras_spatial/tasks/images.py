@@ -1,0 +1,73 @@
+"""What the tasks of whole images share: folders and files, cropped to the model's size."""
+
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from keras_spatial.common import check_image_size
+from keras_spatial.datasets.image_files import ImageFiles, files_in
+from keras_spatial.datasets.image_folders import ImageBatches, decode_all
+from keras_spatial.datasets.image_sets import ImageSet
+from keras_spatial.datasets.images import read_image
+from keras_spatial.datasets.reader import Reader
+from keras_spatial.plots.figures import MAX_PANELS
+from keras_spatial.tasks.checks import check_batch
+from keras_spatial.tasks.splitting import print_notes, split_for_training, split_to_score
+from keras_spatial.tasks.task import Task, TrainingData
+from keras_spatial.training import Settings
+from keras_spatial.training.progress import ProgressBar, track
+
+
+class ImageTask(Task):
+    """Learns from images alone, unless a subclass opens folders with their classes."""
+
+    def prepare(self, model: Any, x: Any, batch_size: int, image_size: Any = None) -> Any:
+        if (files := files_in(x)) is None:
+            return super().prepare(model, x, batch_size, image_size)
+        return self.reader(files, check_image_size(image_size or model.image_size), batch_size)
+
+    def reader(self, files: list[Path], size: tuple[int, int], batch_size: int) -> Reader:
+        return ImageFiles(files, partial(read_image, image_size=size, crop=True), batch_size)
+
+    def check_inputs(self, inputs: Any) -> None:
+        check_batch(inputs)
+
+    def open(self, path: Path) -> ImageSet:
+        return ImageSet(path, images_only=True)
+
+    def read(self, model: Any, path: Path, settings: Settings) -> TrainingData:
+        data, size = self.open(path), settings.image_size or model.image_size
+        parts = split_for_training(data, data.files, Path)
+        training, validation = (_decoded(data, files, size) for files in parts)
+        return TrainingData(training, validation, {"image_size": list(size)})
+
+    def read_split(self, model: Any, path: Path, split: str | None) -> ImageBatches:
+        data = self.open(path)
+        files = data.files(split_to_score(data, split))
+        print_notes(data.notes.lines())
+        return _decoded(data, files, model.image_size)
+
+    def score(self, model: Any, path: Path, split: str | None) -> dict[str, float]:
+        data = self.read_split(model, path, split)
+        with ProgressBar("Scoring") as bar:
+            return model.evaluate(data, verbose=0, return_dict=True, callbacks=[bar])
+
+
+def names_of(images: Any) -> list[str]:
+    """Return a reader's files, or numbers for a batch of arrays."""
+    files = getattr(images, "files", None)
+    return [*map(str, files)] if files else [f"image {index + 1}" for index in range(len(images))]
+
+
+def pixels_of(images: Any) -> np.ndarray:
+    """Return a reader's images, or arrays as they are, to be drawn."""
+    if not isinstance(images, Reader):
+        return np.asarray(images)
+    return images.inputs_of(images.rows[: MAX_PANELS + 1])  # enough for a figure to refuse
+
+
+def _decoded(data: ImageSet, files: list[Path], size: tuple[int, int]) -> ImageBatches:
+    images = decode_all(files, size, track, crop=True)
+    return ImageBatches(files, images, data.classes(files), data.labels, shuffle=False)

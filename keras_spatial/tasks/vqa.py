@@ -1,0 +1,138 @@
+"""Visual question answering, from a table of questions in words or an `.npz` file of vectors."""
+
+import re
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from keras_spatial import plots
+from keras_spatial.datasets.arrays import read_vqa_arrays
+from keras_spatial.datasets.image_files import files_in
+from keras_spatial.datasets.images import ImageSource, read_image
+from keras_spatial.datasets.sort_of_clevr_words import encode_question
+from keras_spatial.datasets.vqa_tables import QuestionSet, read_vqa
+from keras_spatial.datasets.words import RESERVED
+from keras_spatial.tasks import questions as asking
+from keras_spatial.tasks.classification import accuracy
+from keras_spatial.tasks.results import Predictions
+from keras_spatial.tasks.splitting import (
+    digests_of,
+    file_digests,
+    has_split,
+    hold_out,
+    print_notes,
+    split_to_score,
+)
+from keras_spatial.tasks.task import TrainingData, labels_to_train, refuse_split
+from keras_spatial.training import Settings
+from keras_spatial.training.progress import predict_with_bar, track
+
+
+class VisualQuestions(asking.QuestionTask):
+    hub_tag = "visual-question-answering"
+
+    def prepare(self, model: Any, x: Any, batch_size: int, image_size: Any = None) -> Any:
+        if isinstance(x, dict) and isinstance(given := x.get("image"), list | tuple | ImageSource):
+            images = [given] if isinstance(given, ImageSource) else given
+            size = model.image_size
+            pixels = [
+                read_image(one, size) if isinstance(one, ImageSource) else one for one in images
+            ]
+            x = {**x, "image": np.array(pixels)}
+        return super().prepare(model, x, batch_size, image_size)
+
+    def read(self, model: Any, path: Path, settings: Settings) -> TrainingData:
+        if not _is_table(model, path):
+            return _read_arrays(model, path, settings)
+        size = settings.image_size or model.image_size
+        table, whole = read_vqa(path, size, shuffle=False, progress=track), QuestionSet(path)
+        whole.splits.choose(None)
+        print_notes(whole.notes.lines())
+        if has_split(whole, "val") and "train" in whole.splits.names:
+            parts = [table, read_vqa(path, size, split="val", shuffle=False, progress=track)]
+        else:
+            digests = np.array(file_digests(table.files))[table.picture_of_row]
+            parts = [*map(table.subset, hold_out(digests.tolist()))]
+        return asking.with_new_words(model, parts[0], parts[1], settings)
+
+    def score(self, model: Any, path: Path, split: str | None) -> dict[str, float]:
+        if _is_table(model, path):
+            split = split_to_score(QuestionSet(path), split)
+            table = read_vqa(path, model.image_size, split=split, progress=track)
+            return {"accuracy": float(asking.are_right(model, table).mean())}
+        refuse_split(path, split)
+        data = read_vqa_arrays(path).relabelled(model.labels)
+        wanted = model.image_size, model.question_length
+        if (
+            found := (data.inputs["image"].shape[1:3], data.inputs["question"].shape[-1])
+        ) != wanted:
+            raise ValueError(
+                "The model takes images of {} and questions of {} numbers. ".format(*wanted)
+                + "{} has {} and {}.".format(path, *found)
+            )
+        return accuracy(model, data.inputs, data.targets)
+
+    def predict(self, model: Any, inputs: Any, questions: Sequence[str] = ()) -> Predictions:
+        if files := files_in(inputs):
+            names, images = [*map(str, files)], self.prepare(model, {"image": files}, 0)["image"]
+        else:
+            images = np.reshape(inputs, (-1, *np.shape(inputs)[-3:]))
+            names = [f"image {index + 1}" for index in range(len(images))]
+        rows, asked = asking.each_with_each(range(len(images)), questions)
+        return answer_each(model, images[rows], asked, [names[row] for row in rows])
+
+
+def answer_each(
+    model: Any, images: np.ndarray, questions: Sequence[str], names: Sequence[str]
+) -> Predictions:
+    """Answer one question about each image."""
+    if model.vocabulary:
+        asked = model.encode(questions)
+        asking.name_unknown_words(model, questions)
+    else:
+        asked = np.array([_vector(text, model.question_length) for text in questions])
+    inputs = {"image": images, "question": asked}
+    results, lines, answers = asking.decoded(
+        model, predict_with_bar(model, inputs), names, questions
+    )
+    return Predictions(
+        results, lines, lambda: plots.relations(images, model.explain(inputs), questions, answers)
+    )
+
+
+def _is_table(model: Any, path: Path) -> bool:
+    if not model.vocabulary and path.suffix.lower() in (".csv", ".tsv", ".jsonl", ".xlsx"):
+        raise ValueError(
+            f"This model takes questions as vectors, in an .npz file. For {path}, use one that "
+            "reads words."
+        )
+    return bool(model.vocabulary) and path.suffix.lower() != ".npz"
+
+
+def _read_arrays(model: Any, path: Path, settings: Settings) -> TrainingData:
+    if settings.image_size:
+        raise ValueError("`image_size` is for a table of image files. Arrays keep their own size.")
+    data = read_vqa_arrays(path)
+    arguments = {
+        "labels": labels_to_train(model, data.labels, settings),
+        "image_size": list(data.inputs["image"].shape[1:3]),
+        "question_length": data.inputs["question"].shape[-1],
+        **({"vocabulary": None} if model.vocabulary == list(RESERVED) else {}),
+    }
+    training, validation = map(data.subset, hold_out(digests_of(data.inputs["image"])))
+    return TrainingData(training, validation, arguments)
+
+
+def _vector(question: str, length: int) -> np.ndarray:
+    """Encode words, or read the numbers of a question that users encoded themselves."""
+    numbers = re.split(r"[,\s]+", question.strip("[] "))
+    is_encoded = all(re.fullmatch(r"-?\d+\.?\d*", number) for number in numbers)
+    vector = np.array(numbers, "float32") if is_encoded else encode_question(question)
+    if len(vector) != length:
+        raise ValueError(
+            f"This model's questions are {length} numbers, to be given with commas between "
+            f"them. {question!r} makes {len(vector)}."
+        )
+    return vector

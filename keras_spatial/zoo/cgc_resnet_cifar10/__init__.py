@@ -1,1 +1,0 @@
-"""A context-gated ResNet for CIFAR-10."""

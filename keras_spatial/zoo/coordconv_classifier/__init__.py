@@ -1,1 +1,0 @@
-"""CoordConv from a place to its pixel."""

@@ -1,1 +1,0 @@
-"""A CoordConv GAN of two shapes."""

@@ -1,1 +1,0 @@
-"""CoordConv from a pixel to its place."""

@@ -1,1 +1,0 @@
-"""A CoordConv VAE of two shapes."""

@@ -1,1 +1,0 @@
-"""Faster R-CNN with CoordConv on scattered MNIST."""

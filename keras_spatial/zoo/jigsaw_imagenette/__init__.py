@@ -1,1 +1,0 @@
-"""A trunk pretrained by jigsaw puzzles on Imagenette."""

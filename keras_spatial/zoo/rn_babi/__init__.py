@@ -1,1 +1,0 @@
-"""A Relation Network over sentences, trained on all of bAbI."""

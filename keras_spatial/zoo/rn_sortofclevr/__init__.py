@@ -1,1 +1,0 @@
-"""A Relation Network for Sort-of-CLEVR."""

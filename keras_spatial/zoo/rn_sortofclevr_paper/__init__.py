@@ -1,1 +1,0 @@
-"""The paper's own Relation Network, on Sort-of-CLEVR."""

@@ -1,1 +1,0 @@
-"""A Relation Network that reads Sort-of-CLEVR's questions in English."""

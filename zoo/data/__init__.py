@@ -1,0 +1,1 @@
+"""The data of recipes that share theirs."""
