@@ -19,12 +19,12 @@ __all__ = ["MeanAveragePrecision", "SampleGrid", "score_detector"]
 class SampleGrid(keras.callbacks.Callback):
     """Saves a generative model's samples as `folder/epoch_0001.png` and so on.
 
-    The latents are the same each time, so the pictures show what training changed.
+    The latents are the same each time, so the images show what training changed.
 
     Args:
         folder: Where to write.
-        count: Samples per picture.
-        every: Epochs between pictures.
+        count: Samples per image.
+        every: Epochs between images.
         seed: Of the latents.
     """
 
@@ -67,9 +67,9 @@ class MeanAveragePrecision(keras.callbacks.Callback):
 
 
 def score_detector(model: keras.Model, data: Any) -> dict[str, float]:
-    """Return `datasets.score_detections` for a reader's pictures, or for `(images, targets)`.
+    """Return `datasets.score_detections` for a reader's images, or for `(images, targets)`.
 
-    A reader's pictures are scored in their own pixels, with no augmentation.
+    A reader's images are scored in their own pixels, with no augmentation.
     """
     if not isinstance(data, BoxBatches):
         images, targets = data

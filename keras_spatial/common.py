@@ -16,7 +16,7 @@ ImageSize: TypeAlias = int | Sequence[int]
 Seed: TypeAlias = int | Sequence[int] | np.random.Generator | None
 
 MAX_IMAGES = 500_000
-"""The most pictures that one call generates: about 8 GB at 75×75."""
+"""The most images that one call generates: about 8 GB at 75×75."""
 
 HEAD_PREFIX = "head"
 """Layers whose names start with this depend on the labels."""
@@ -41,10 +41,10 @@ def check_count(name: str, value: Any, minimum: int = 1) -> int:
 
 
 def check_image_count(name: str, value: Any) -> int:
-    """Return how many pictures to generate, or refuse a number that would exhaust the memory."""
+    """Return how many images to generate, or refuse a number that would exhaust the memory."""
     if check_count(name, value) > MAX_IMAGES:
         raise ValueError(
-            f"One call makes at most {MAX_IMAGES:,} pictures; for more, call it once per batch. "
+            f"One call makes at most {MAX_IMAGES:,} images; for more, call it once per batch. "
             f"Received: {name}={value}"
         )
     return int(value)

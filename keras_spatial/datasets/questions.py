@@ -62,7 +62,7 @@ class QuestionBatches(Reader):
     """Questions in words. A model's `fit` and `evaluate` recode them to its own lists.
 
     Attributes:
-        vocabulary: The words, at their tokens' places.
+        vocabulary: The words, at their tokens' positions.
         question_length: The most words in a question or a sentence.
         labels: The distinct answers, sorted. Empty if the data has none.
         answers: `(N,)` indices into `labels` in the file's order, or None.
@@ -84,7 +84,7 @@ class QuestionBatches(Reader):
         self.question_length = self._tokens.shape[1]
         self._recoding = np.arange(len(self.vocabulary), dtype="int32")
         self.labels = sorted(set(answers))
-        index = {label: place for place, label in enumerate(self.labels)}
+        index = {label: position for position, label in enumerate(self.labels)}
         self.answers = np.array([index[x] for x in answers], "int32") if answers else None
 
     def groups(self) -> list[np.ndarray]:

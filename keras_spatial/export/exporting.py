@@ -40,6 +40,13 @@ def to_onnx(model: keras.Model, path: PathLike, *, sample: Any = None) -> Path:
         model: A Functional or Sequential model.
         path: The file to write.
         sample: Inputs to compare on, as `predict` takes them. Defaults to random ones.
+
+    Returns:
+        `path`.
+
+    >>> model = keras.Sequential([keras.Input((2,)), keras.layers.Dense(1)])
+    >>> to_onnx(model, "line.onnx").is_file()
+    True
     """
     file, lists = as_file(path), word_lists(model)
     beside = {name: file.with_suffix(f".{name}.json") for name in ("labels", "vocabulary")}
@@ -57,7 +64,19 @@ def to_saved_model(model: keras.Model, path: PathLike, *, sample: Any = None) ->
     """Write a SavedModel folder, with the labels in `assets.extra/labels.json`.
 
     A `vocabulary.json` lies beside them if the model reads words. The `serving_default` signature
-    has the names that `to_onnx` gives. The arguments and the check are those of `to_onnx` too.
+    has the names that `to_onnx` gives, and passes the same check.
+
+    Args:
+        model: A Functional or Sequential model.
+        path: The folder to write. Of an earlier export there, only its own files are replaced.
+        sample: Inputs to compare on, as `predict` takes them. Defaults to random ones.
+
+    Returns:
+        `path`.
+
+    >>> model = keras.Sequential([keras.Input((2,)), keras.layers.Dense(1)])
+    >>> (to_saved_model(model, "line") / "saved_model.pb").is_file()
+    True
     """
     with claimed(path) as folder:
         patterns = _SAVED_MODEL_FILES if (folder / "saved_model.pb").exists() else ()

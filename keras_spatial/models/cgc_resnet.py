@@ -28,7 +28,7 @@ def cgc_resnet(
 ) -> "Classifier":
     """Build a classifier of `(B, H, W, 3)` images of any size, compiled for `fit`.
 
-    The trunk is the ResNet for small pictures: a stem, and three stages of residual blocks, each
+    The trunk is the ResNet for small images: a stem, and three stages of residual blocks, each
     stage at half the size and twice the width of the one before.
 
     Args:
@@ -37,8 +37,15 @@ def cgc_resnet(
         depth: Layers, with the stem and the head: 8, 14, 20 and so on.
         width: The first stage's channels.
         gated: If False, the same network with plain convolutions.
-        image_size: What the shell crops picture files to. `fit` sets it to its images' size.
+        image_size: What image files are scaled and cropped to. `fit` sets it to its images' size.
         backbone: In place of the trunk, a model from 0-255 images to a channels-last feature map.
+
+    Returns:
+        A `Classifier`, which gives `(B, classes)` probabilities.
+
+    >>> model = cgc_resnet(labels=["cat", "dog"], depth=8, width=4)
+    >>> model.labels, model.output.shape
+    (['cat', 'dog'], (None, 2))
     """
     check_image_size(image_size)
     image = keras.Input(

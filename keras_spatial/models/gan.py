@@ -40,9 +40,15 @@ def coordconv_gan(
         width: Channels of the hidden layers.
         parts: If 0, the generator is transposed convolutions. Otherwise it
             paints this many patches, each a quarter of the image's side, and moves them over
-            black. A part takes an equal share of the latent: two numbers for its place, and the
+            black. A part takes an equal share of the latent: two numbers for its position, and the
             rest, which are -1 or 1, for its looks.
         coordinates: If False, the control: plain convolutions in both networks, and no parts.
+
+    Returns:
+        A `GAN`, from `(B, latent_dim)` latents to `(B, H, W, 3)` images in 0-255.
+
+    >>> coordconv_gan(image_size=16, latent_dim=4, width=4).sample(2, seed=0).shape
+    (2, 16, 16, 3)
     """
     size = check_image_size(image_size)
     check_count("latent_dim", latent_dim)

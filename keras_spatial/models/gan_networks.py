@@ -31,7 +31,7 @@ def make_generator(
 def _part(latent: Tensor, size: tuple[int, int], width: int, name: str) -> Tensor:
     """Paint a patch from the latent's bits, and put it where its first two numbers say.
 
-    What is learned about a part then holds at every place.
+    What is learned about a part then holds at every position.
     """
     where, bits = latent[:, :2], latent[:, 2:]
     patch = (*(math.ceil(side / 4) for side in size), 4)

@@ -1,4 +1,4 @@
-"""What models of single pictures share: a trunk, and the size that they were trained at."""
+"""What models of single images share: a trunk, and the size that they were trained at."""
 
 from typing import Any
 
@@ -22,7 +22,7 @@ class ImageModel(SpatialModel):
 
     @property
     def image_size(self) -> tuple[int, int]:
-        """What picture files are scaled to."""
+        """What image files are scaled to."""
         fixed = self.input.shape[1:-1]
         is_fixed = len(fixed) == 2 and None not in fixed
         return check_image_size(fixed if is_fixed else self.blueprint.arguments["image_size"])

@@ -1,4 +1,4 @@
-"""The CoordConv paper's three supervised tasks: between a place and a map of it."""
+"""The CoordConv paper's three supervised tasks: between a position and a map of it."""
 
 from typing import Any
 
@@ -22,16 +22,20 @@ from keras_spatial.tasks.positions import PixelClassification, PositionRegressio
 def coordconv_classifier(
     *, image_size: ImageSize = 64, width: int = 16, coordinates: bool = True
 ) -> "PixelClassifier":
-    """Build a model from a place, `(B, 2)` as `(x, y)`, to a probability for every pixel.
-
-    It returns `(B, H * W)`, row by row, and trains on the pixel's index.
+    """Build a model from a position, `(B, 2)` as `(x, y)`, to a probability for every pixel.
 
     Args:
         image_size: One number, or `(height, width)`.
         width: Channels of the hidden layers.
         coordinates: If False, the control: plain transposed convolutions.
+
+    Returns:
+        A compiled `PixelClassifier`. It gives `(B, H * W)`, row by row, and trains on the index.
+
+    >>> coordconv_classifier(image_size=(2, 3)).labels
+    ['0,0', '1,0', '2,0', '0,1', '1,1', '2,1']
     """
-    centre, logits = _place_to_map(check_image_size(image_size), width, coordinates)
+    centre, logits = _position_to_map(check_image_size(image_size), width, coordinates)
     logits = layers.Flatten(name="pixels", **LAST)(logits)
     probabilities = layers.Activation("softmax", dtype="float32", name="probabilities")(logits)
     return PixelClassifier(centre, probabilities, name="coordconv_classifier")
@@ -41,11 +45,20 @@ def coordconv_classifier(
 def coordconv_renderer(
     *, image_size: ImageSize = 64, width: int = 16, coordinates: bool = True
 ) -> "Renderer":
-    """Build a model from a place, `(B, 2)` as `(x, y)`, to a mask `(B, H, W, 1)` in 0-1.
+    """Build a model from a position, `(B, 2)` as `(x, y)`, to a mask `(B, H, W, 1)` in 0-1.
 
-    The arguments are those of `coordconv_classifier`.
+    Args:
+        image_size: One number, or `(height, width)`.
+        width: Channels of the hidden layers.
+        coordinates: If False, the control: plain transposed convolutions.
+
+    Returns:
+        A compiled `Renderer`, which trains on masks of 0 and 1.
+
+    >>> coordconv_renderer(image_size=(8, 12)).output.shape
+    (None, 8, 12, 1)
     """
-    centre, logits = _place_to_map(check_image_size(image_size), width, coordinates)
+    centre, logits = _position_to_map(check_image_size(image_size), width, coordinates)
     mask = layers.Activation("sigmoid", dtype="float32", name="mask")(logits)
     return Renderer(centre, mask, name="coordconv_renderer")
 
@@ -54,10 +67,18 @@ def coordconv_renderer(
 def coordconv_regressor(
     *, image_size: ImageSize = 64, width: int = 16, coordinates: bool = True
 ) -> "PlaceRegressor":
-    """Build a model from a map `(B, H, W, 1)` with one lit pixel to its place, `(B, 2)`.
+    """Build a model from a map `(B, H, W, 1)` with one lit pixel to its position, `(B, 2)`.
 
-    The lit pixel is 1 or 255. The arguments are those of `coordconv_classifier`, and the control
-    is plain strided convolutions.
+    Args:
+        image_size: One number, or `(height, width)`.
+        width: Channels of the hidden layers.
+        coordinates: If False, the control: plain strided convolutions.
+
+    Returns:
+        A compiled `PlaceRegressor`, which gives `(x, y)`. The lit pixel may be 1 or 255.
+
+    >>> coordconv_regressor(image_size=8).output.shape
+    (None, 2)
     """
     size = check_image_size(image_size)
     onehot = keras.Input((*size, 1), name="onehot")
@@ -76,7 +97,7 @@ def coordconv_regressor(
     return PlaceRegressor(onehot, centre, name="coordconv_regressor")
 
 
-def _place_to_map(size: tuple[int, int], width: int, coordinates: bool) -> tuple[Tensor, Tensor]:
+def _position_to_map(size: tuple[int, int], width: int, coordinates: bool) -> tuple[Tensor, Tensor]:
     centre = keras.Input((2,), name="centre")
     x = layers.Rescaling([1 / half for half in _half_extent(size)], -1, name="unit_place")(centre)
     if not coordinates:

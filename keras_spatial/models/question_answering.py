@@ -26,7 +26,7 @@ class QuestionModel(SpatialModel):
 
     @property
     def vocabulary(self) -> list[str]:
-        """The words at their tokens' places, from padding and the unknown word on. May be empty."""
+        """The words by token, from padding and the unknown word on. May be empty."""
         words = self.blueprint.arguments.get("vocabulary")
         return [] if words is None else check_vocabulary(words)
 
@@ -67,7 +67,7 @@ class QuestionModel(SpatialModel):
         self.compile(
             keras.optimizers.AdamW(learning_rate, weight_decay=0.01, global_clipnorm=1.0),
             loss="sparse_categorical_crossentropy",
-            # Readers pad each picture's questions, and give the padding no weight.
+            # Readers pad each image's questions, and give the padding no weight.
             **{"weighted_metrics" if self.vocabulary else "metrics": accuracy},
         )
 

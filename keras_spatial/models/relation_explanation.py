@@ -13,7 +13,7 @@ _NOISE = 0.25  # the features are layer-normed, so this is a quarter of their sp
 
 @dataclass(frozen=True)
 class Explanation:
-    """Places are `(x, y)` in pixels.
+    """Positions are `(x, y)` in pixels.
 
     Attributes:
         subject: `(B, 2)`, where the object that the question picked is.
@@ -28,10 +28,10 @@ class Explanation:
 
 
 def explain_relations(model: keras.Model, inputs: dict[str, np.ndarray]) -> Explanation:
-    """Explain the answers to one question per picture. `plots.relations` draws the result."""
+    """Explain the answers to one question per image. `plots.relations` draws the result."""
     question = np.asarray(inputs["question"])
     if question.ndim != 2:
-        raise ValueError(f"Give one question per picture. Received: shape {question.shape}")
+        raise ValueError(f"Give one question per image. Received: shape {question.shape}")
     if model.blueprint.arguments.get("design") == "paper":
         raise ValueError("The paper's design sums over all cells, and has no subject to show.")
     found = [model.get_layer(name).output for name in ("objects", "subject")]

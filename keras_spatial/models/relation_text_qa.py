@@ -50,6 +50,14 @@ def relation_text_qa(
         hops: How many times it picks a sentence.
         g_units: Widths of the MLP that sees each pair.
         heads: How many softmax-weighted means pool the pairs.
+
+    Returns:
+        A `RelationTextQA`, whose `answer` takes stories and questions as text.
+
+    >>> words = ["ann", "in", "is", "out", "where"]
+    >>> model = relation_text_qa(vocabulary=words, labels=["in", "out"], units=8, hops=1)
+    >>> model.answer(["Ann is out."], ["Where is Ann?"])[0] in model.labels
+    True
     """
     length = check_count("question_length", question_length)
     story = keras.Input((None, length), dtype="int32", name="story")

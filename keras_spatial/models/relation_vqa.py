@@ -55,13 +55,13 @@ def relation_vqa(
     lstm_units: int = 64,
     dropout: float = 0.0,
 ) -> "RelationVQA":
-    """Build a model that answers a question about a picture, compiled for `fit`.
+    """Build a model for visual question answering, compiled for `fit`.
 
-    The picture is pooled into objects, the question picks one as its subject, and `g` relates the
+    The image is pooled into objects, the question picks one as its subject, and `g` relates the
     subject to each object. That is N pairs, where the paper has one for every two cells.
 
     It takes `{"image": (B, H, W, 3), "question": (B, L)}` and returns probabilities
-    `(B, answers)`. With questions `(B, Q, L)` it reads each picture once, and returns
+    `(B, answers)`. With questions `(B, Q, L)` it reads each image once, and returns
     `(B, Q, answers)`.
 
     Args:
@@ -82,6 +82,14 @@ def relation_vqa(
         embedding_dim: How many numbers describe a word.
         lstm_units: How many numbers describe a question in words.
         dropout: The share of `f`'s last layer that training drops.
+
+    Returns:
+        A `RelationVQA`. With a `vocabulary`, its `answer` takes image files and text.
+
+    >>> model = relation_vqa(image_size=16, question_length=5, labels=["yes", "no"])
+    >>> images, questions = np.zeros((1, 16, 16, 3), "uint8"), np.ones((1, 3, 5))
+    >>> model.predict({"image": images, "question": questions}, verbose=0).shape
+    (1, 3, 2)
     """
     is_paper = check_choice("design", design, ("fast", "paper")) == "paper"
     if question_length is None:
@@ -142,7 +150,7 @@ def _small_trunk() -> keras.Model:
 
 @serializable
 class RelationVQA(QuestionModel):
-    """What `relation_vqa` returns. It takes one question per picture, or several."""
+    """What `relation_vqa` returns. It takes one question per image, or several."""
 
     takes_several_ranks = True  # every layer takes a question axis or none
 
@@ -167,7 +175,7 @@ class RelationVQA(QuestionModel):
         """Answer in words.
 
         Args:
-            images: A picture for each question, or one for all: arrays, or files or Pillow images,
+            images: An image for each question, or one for all: arrays, or files or Pillow images,
                 which are fitted to `image_size`. Or a reader, answered in the file's order.
             questions: A list of texts.
         """
@@ -179,14 +187,14 @@ class RelationVQA(QuestionModel):
             images = [images]
         if not len(tokens) or len(images) not in (1, len(tokens)):
             raise ValueError(
-                "Give questions about one picture, or a picture for each question. "
-                f"Received: {len(images)} pictures and {len(tokens)} questions"
+                "Give questions about one image, or an image for each question. "
+                f"Received: {len(images)} images and {len(tokens)} questions"
             )
-        pictures = [
+        pixels = [
             read_image(x, self.image_size) if isinstance(x, ImageSource) else x for x in images
         ]
-        asked = tokens if len(pictures) == len(tokens) else tokens[None]
-        return self._answers({"image": np.array(pictures), "question": asked})
+        asked = tokens if len(pixels) == len(tokens) else tokens[None]
+        return self._answers({"image": np.array(pixels), "question": asked})
 
     def explain(self, inputs: dict[str, np.ndarray]) -> Explanation | None:
         """Return `models.explain_relations`, or None for the paper's design: it has no subject."""
@@ -196,7 +204,7 @@ class RelationVQA(QuestionModel):
     def in_own_words(self, data: Any) -> QuestionBatches:
         if (size := getattr(data, "image_size", None)) != self.image_size:
             raise ValueError(
-                f"The model takes pictures of {self.image_size}, and the data has {size}. Read it "
+                f"The model takes images of {self.image_size}, and the data has {size}. Read it "
                 "with `image_size=model.image_size`, or call `model = model.extended(data)`."
             )
         return super().in_own_words(data)

@@ -16,7 +16,7 @@ from keras_spatial.models.stacks import LAST, downsample, scaled, tile, upsample
 from keras_spatial.ops.pixels import as_floats, to_unit
 from keras_spatial.tasks.generation import Autoencoding
 
-# At 1, sharp pictures outweigh the prior, and latents drawn from it decode to nothing.
+# At 1, sharp images outweigh the prior, and latents drawn from it decode to nothing.
 _KL_WEIGHT = 6.0
 
 
@@ -31,6 +31,13 @@ def coordconv_vae(
         latent_dim: The length of a latent.
         width: Channels of the hidden layers.
         coordinates: If False, the control: plain convolutions in both networks.
+
+    Returns:
+        A `VAE`, from `(B, H, W, 3)` images to images of the same shape.
+
+    >>> model = coordconv_vae(image_size=16, latent_dim=4, width=4)
+    >>> model.encode(model.sample(2, seed=0)).shape
+    (2, 4)
     """
     size = check_image_size(image_size)
     latent = keras.Input((check_count("latent_dim", latent_dim),), name="latent")
@@ -45,7 +52,7 @@ def coordconv_vae(
 
 
 def _tiled(latent: Tensor, size: tuple[int, int], width: int) -> Tensor:
-    """Show every place the whole latent, so that a latent can say where by a plain difference."""
+    """Show every position the whole latent, so that it can say where by a plain difference."""
     tiled = tile(latent, [math.ceil(side / 4) for side in size])
     channels = []
     # One network per colour. In a shared one, the first colour to be learned crowds out the rest.

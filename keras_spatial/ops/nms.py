@@ -1,4 +1,4 @@
-"""Non-maximum suppression with fixed shapes."""
+"""Non-maximum suppression (NMS) with fixed shapes."""
 
 from keras import ops
 

@@ -43,9 +43,9 @@ def _by_products(features: Tensor, points: Tensor, size: int) -> Tensor:
     height, width, channels = features.shape[1:]
     count = ops.shape(points)[1]
 
-    def weights(places: Tensor, length: int) -> Tensor:
-        places = ops.reshape(ops.clip(places, 0, length - 1), (-1, count, size, SAMPLES, 1))
-        hats = ops.relu(1 - ops.abs(places - ops.arange(length, dtype="float32")))
+    def weights(positions: Tensor, length: int) -> Tensor:
+        positions = ops.reshape(ops.clip(positions, 0, length - 1), (-1, count, size, SAMPLES, 1))
+        hats = ops.relu(1 - ops.abs(positions - ops.arange(length, dtype="float32")))
         return ops.cast(sum(ops.unstack(hats, SAMPLES, axis=3)) / SAMPLES, features.dtype)
 
     across, down = weights(points[:, :, 0], width), weights(points[:, :, 1], height)

@@ -29,12 +29,12 @@ def neighbours(
     queries: Sequence[int],
     classes: Sequence[int] | None = None,
 ) -> "Figure":
-    """Show a row for each query: the picture, and then its neighbours.
+    """Show a row for each query: the image, and then its neighbours.
 
     Args:
         images: `(N, H, W, 3)` in 0-255.
-        found: From `models.nearest_neighbours`, on these pictures' features.
-        queries: The indices of the pictures to show.
+        found: From `models.nearest_neighbours`, on these images' features.
+        queries: The indices of the images to show.
         classes: If given, each neighbour says whether it has its query's class.
     """
     rows = np.column_stack([queries, found[list(queries)]])

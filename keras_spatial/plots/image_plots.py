@@ -1,4 +1,4 @@
-"""Pictures and maps, side by side."""
+"""Images and maps, side by side."""
 
 from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING
@@ -18,7 +18,7 @@ def image_grid(
     titles: Sequence[str] = (),
     inches: float = 1.3,
 ) -> "Figure":
-    """Show `(N, H, W, 3)` pictures in 0-255, each `inches` wide, in rows of `columns`."""
+    """Show `(N, H, W, 3)` images in 0-255, each `inches` wide, in rows of `columns`."""
     height, width = np.shape(images)[1:3]
     figure, axes = panels(len(images), columns, size=(inches, inches * min(height / width, 4)))
     for image, ax in zip(images, axes, strict=True):
@@ -48,22 +48,22 @@ def maps(
 
 
 def centres(groups: Mapping[str, np.ndarray], size: int = 64) -> "Figure":
-    """For each group of two-shape pictures, plot where the shapes are and how far apart.
+    """For each group of two-shape images, plot where the shapes are and how far apart.
 
     Args:
         groups: By title, `(N, 2, 2)` centres as `(x, y)`: red, then blue.
-        size: The pictures' side.
+        size: The images' side.
     """
     figure, axes = panels(2 * len(groups), len(groups), size=(3.0, 2.9), ticks=True)
-    for (title, places), top, bottom in zip(
+    for (title, positions), top, bottom in zip(
         groups.items(), axes, axes[len(groups) :], strict=False
     ):
         for index, colour in enumerate(("red", "blue")):
-            x, y = places[:, index].T
+            x, y = positions[:, index].T
             top.scatter(x, y, s=3, color=colour, alpha=0.4, linewidths=0)
         top.set(xlim=(0, size), ylim=(size, 0), aspect="equal")
         top.set_title(title, fontsize=10, parse_math=False)
-        distances = np.linalg.norm(places[:, 0] - places[:, 1], axis=-1)
+        distances = np.linalg.norm(positions[:, 0] - positions[:, 1], axis=-1)
         bottom.hist(distances, bins=25, range=(0, 1.2 * size), color="gray")
         bottom.set_xlabel("distance between the shapes")
     return figure

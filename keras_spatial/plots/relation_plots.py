@@ -18,15 +18,15 @@ def relations(
     questions: Sequence[str],
     answers: Sequence[str],
 ) -> "Figure":
-    """Draw each picture with a ring on the subject, and lines to the objects that mattered.
+    """Draw each image with a ring on the subject, and lines to the objects that mattered.
 
     The more an object moved the model, the heavier its line.
 
     Args:
         images: `(N, H, W, 3)` in 0-255.
-        explanation: From `models.explain_relations`, on these pictures, or None to draw no lines.
-        questions: The text above each picture.
-        answers: The text below each picture.
+        explanation: From `models.explain_relations`, on these images, or None to draw no lines.
+        questions: The text above each image.
+        answers: The text below each image.
     """
     figure, axes = panels(len(images), columns=4, size=(2.5, 3.1))
     for index, ax in enumerate(axes):
@@ -37,10 +37,10 @@ def relations(
             continue
         ax.autoscale(False)
         subject = explanation.subject[index]
-        for place, weight in zip(
+        for position, weight in zip(
             explanation.objects[index], explanation.influence[index], strict=True
         ):
-            line = np.stack([subject, place], axis=1)
+            line = np.stack([subject, position], axis=1)
             ax.plot(*line, color="black", linewidth=3 * weight, alpha=float(weight) ** 2)
         ax.scatter(
             subject[0], subject[1], s=900, facecolors="none", edgecolors="black", linewidths=1.5

@@ -23,6 +23,12 @@ def load(name: PathLike, pretrained: bool = True, **builder_overrides: Any) -> S
         **builder_overrides: Arguments for the model's builder. With other `labels`, a class that
             the model knows keeps its weights; `num_classes` gives a new head. Any other change
             that does not fit the weights is an error.
+
+    Returns:
+        A Keras model, with its `labels`.
+
+    >>> load("rn_sortofclevr", labels=["no", "yes", "maybe"]).labels
+    ['no', 'yes', 'maybe']
     """
     folder = locate(name)
     record = read_record(folder)

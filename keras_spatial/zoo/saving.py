@@ -35,7 +35,7 @@ def save(
     metrics: Mapping[str, float] | None = None,
     data: DataCredit | None = None,
 ) -> Record:
-    """Write the model's weights, record and card, and return the record.
+    """Write the model's weights, record and card.
 
     An earlier save in `folder` is replaced; other files there are left alone. The optimizer's
     state is not kept: `model.save` keeps it.
@@ -47,6 +47,13 @@ def save(
         task: What the model does, in a line.
         metrics: Its scores. Those of the model it started from are not carried over.
         data: A `DataCredit` for what it was trained on.
+
+    Returns:
+        The record, as `info(folder)` gives it.
+
+    >>> from keras_spatial.models import coordconv_renderer
+    >>> save(coordconv_renderer(), "renderer", task="Draws squares").parameters
+    369
     """
     if not isinstance(model, SpatialModel):
         raise TypeError(

@@ -122,7 +122,7 @@ def test_a_pictures_questions_share_one_pass_of_the_trunk(table):
 def test_readers_that_do_not_fit_are_refused(shipped, table):
     with pytest.raises(ValueError, match="takes questions as vectors"):
         ks.zoo.load("rn_sortofclevr").fit(ks.datasets.read_vqa(table))
-    with pytest.raises(ValueError, match=r"pictures of \(75, 75\)"):
+    with pytest.raises(ValueError, match=r"images of \(75, 75\)"):
         shipped.answer(ks.datasets.read_vqa(table, 32))
     table.write_text("image,question\n0.png," + "red " * 33)
     with pytest.raises(ValueError, match="at most 32 words"):

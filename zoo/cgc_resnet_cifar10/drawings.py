@@ -28,16 +28,16 @@ _SCENES = {
 
 
 def drawings(size: tuple[int, int], seed: int) -> tuple[list[str], np.ndarray]:
-    """Return the vehicles' names and uint8 pictures. The seed sets their grain."""
-    pictures = []
+    """Return the vehicles' names and uint8 images. The seed sets their grain."""
+    images = []
     for sky, ground, horizon, shapes, wheels in _SCENES.values():
-        picture = Image.new("RGB", (100, 100), sky)
-        draw = ImageDraw.Draw(picture)
+        image = Image.new("RGB", (100, 100), sky)
+        draw = ImageDraw.Draw(image)
         draw.rectangle((0, horizon, 100, 100), ground)
         for colour, points in shapes:
             draw.polygon(points, colour)
         for x in wheels:
             draw.circle((x, horizon + 3), 9, "#aaaaaa", "#111111", width=5)
-        pictures.append(picture.resize(size[::-1], Image.Resampling.BOX))
-    grain = np.random.default_rng(seed).normal(0, 3, (len(pictures), *size, 1))
-    return list(_SCENES), (np.array(pictures) + grain).clip(0, 255).astype("uint8")
+        images.append(image.resize(size[::-1], Image.Resampling.BOX))
+    grain = np.random.default_rng(seed).normal(0, 3, (len(images), *size, 1))
+    return list(_SCENES), (np.array(images) + grain).clip(0, 255).astype("uint8")

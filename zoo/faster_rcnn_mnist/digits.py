@@ -24,23 +24,23 @@ _STROKES = (
 
 def varied(digit: np.ndarray, side: int, rng: np.random.Generator) -> np.ndarray:
     """Resize with any of Pillow's filters, or turn and shear unsmoothed, as OpenCV would."""
-    picture = Image.fromarray(digit)
+    image = Image.fromarray(digit)
     if rng.random() < 0.4:
-        return np.asarray(picture.resize((side, side), _FILTERS[rng.integers(len(_FILTERS))]))
+        return np.asarray(image.resize((side, side), _FILTERS[rng.integers(len(_FILTERS))]))
     turn, shear, stretch = rng.normal(0, (0.13, 0.1, 0.08))
     a, b = math.cos(turn) * 28 / side, math.sin(turn) * 28 / side
     a, b, c, d = a * math.exp(stretch), b + shear, -b, a
     matrix = a, b, 14 - (a + b) * side / 2, c, d, 14 - (c + d) * side / 2
     affine = Image.Transform.AFFINE
-    return np.asarray(picture.transform((side, side), affine, matrix, Image.Resampling.BILINEAR))
+    return np.asarray(image.transform((side, side), affine, matrix, Image.Resampling.BILINEAR))
 
 
 def drawn_digits() -> np.ndarray:
     """Return the digits 0 to 9 as `(10, 28, 28)`, in MNIST's style."""
     digits = []
     for stroke in _STROKES:
-        picture = Image.new("L", (112, 112))
+        image = Image.new("L", (112, 112))
         points = [(20 + 8 * int(x), 20 + 8 * int(y)) for x, y in map(tuple, stroke.split())]
-        ImageDraw.Draw(picture).line(points, fill=255, width=10, joint="curve")
-        digits.append(picture.reduce(4))
+        ImageDraw.Draw(image).line(points, fill=255, width=10, joint="curve")
+        digits.append(image.reduce(4))
     return np.array(digits)

@@ -34,7 +34,7 @@ def on_chosen_cells(model: Any) -> keras.Model:
     for layer in model.layers[model.layers.index(model.get_layer("scale")) :]:
         x = layer(x)
 
-    # The question and the places start louder, or the cells' many features drown them.
+    # The question and the positions start louder, or the cells' many features drown them.
     seen = np.r_[np.ones(cells.shape[-1] - 2), 3, 3]
     loudness = np.r_[seen, seen, np.full(model.question_length, 4)]
     relations.g[0].kernel.assign(relations.g[0].kernel.numpy() * loudness[:, None])

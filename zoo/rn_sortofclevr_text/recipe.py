@@ -68,11 +68,11 @@ def _pick(tokens: np.ndarray, scenes: int, rng: np.random.Generator) -> np.ndarr
 def _garbled(tokens: np.ndarray, rng: np.random.Generator) -> np.ndarray:
     """Hide words, add unknown ones and move them about, so that no sentence form is relied on."""
     is_word, each = tokens != PADDING, (*tokens.shape[:-1], 1)
-    length, places = is_word.sum(-1, keepdims=True), np.arange(tokens.shape[-1])
-    is_added = ~is_word & (places < length + rng.choice([0, 0, 0, 1, 2], each))
+    length, positions = is_word.sum(-1, keepdims=True), np.arange(tokens.shape[-1])
+    is_added = ~is_word & (positions < length + rng.choice([0, 0, 0, 1, 2], each))
     is_hidden = is_word & (rng.random(tokens.shape) < UNKNOWN_SHARE)
     drift = rng.choice([0, 0, 4, 20], each) * rng.random(tokens.shape)
-    moved = np.where(is_word, places + drift, np.inf)
+    moved = np.where(is_word, positions + drift, np.inf)
     moved = np.where(is_added, rng.uniform(-2, length + 2, tokens.shape), moved)
     tokens = np.where(is_hidden | is_added, UNKNOWN, tokens).astype("int32")
     return np.take_along_axis(tokens, moved.argsort(), axis=-1)

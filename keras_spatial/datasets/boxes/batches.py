@@ -35,7 +35,7 @@ class BoxBatches(Letterboxed):
 
     Attributes:
         labels: The classes' names. They are the same for every split of a data set.
-        files: The pictures' paths.
+        files: The images' paths.
         image_size: `(height, width)` of the batches.
         notes: What the reader mended or left out.
     """
@@ -61,7 +61,7 @@ class BoxBatches(Letterboxed):
         return np.stack(images), self._padded(examples, boxes)
 
     def targets(self) -> dict[str, np.ndarray]:
-        """Return all the boxes in their pictures' own pixels, to compare with `predict(files)`."""
+        """Return all the boxes in their images' own pixels, to compare with `predict(files)`."""
         return self._padded(self.examples, [example.boxes for example in self.examples])
 
     def relabelled(self, labels: Sequence[str]) -> Self:
@@ -72,10 +72,10 @@ class BoxBatches(Letterboxed):
 
     def _load(self, example: Example, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
         """Return the pixels, and the boxes with NaN for any that left the frame."""
-        zoom, place = 1.0, np.zeros(2)
+        zoom, position = 1.0, np.zeros(2)
         if self.how.scale:
-            zoom, place = math.exp(rng.uniform(*np.log(self.how.scale))), rng.random(2)
-        image, (scale, shift), _ = letterbox(example.file, self.image_size, zoom, place.tolist())
+            zoom, position = math.exp(rng.uniform(*np.log(self.how.scale))), rng.random(2)
+        image, (scale, shift), _ = letterbox(example.file, self.image_size, zoom, position.tolist())
         whole, frame = example.boxes * scale + shift, self.image_size[::-1]
         boxes = whole.clip(0, np.tile(frame, 2))
         visible = np.prod((boxes[:, 2:] - boxes[:, :2]) / (whole[:, 2:] - whole[:, :2]), axis=1)

@@ -14,13 +14,13 @@ from keras_spatial.files import PathLike
 
 
 def letterbox(
-    file: PathLike, size: tuple[int, int], zoom: float = 1.0, place: Sequence[float] = (0, 0)
+    file: PathLike, size: tuple[int, int], zoom: float = 1.0, position: Sequence[float] = (0, 0)
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """Scale an image to fit `size`, and fill what is left with its median colour.
 
     Args:
         zoom: Scales it further. What then leaves the frame is cut off.
-        place: `(x, y)`, from 0 for the top left of the frame to 1 for the bottom right.
+        position: `(x, y)`, from 0 for the top left of the frame to 1 for the bottom right.
 
     Returns:
         The pixels; a `(2, 4)` scale and shift, which take a box from the image into them; and
@@ -29,7 +29,7 @@ def letterbox(
     image, original = open_image(file, math.ceil(min(size) * zoom))
     frame = np.array(size[::-1])
     scaled = np.maximum(np.rint(np.multiply(original, zoom * min(frame / original))), 1).astype(int)
-    corner = np.rint((frame - scaled) * place).astype(int)
+    corner = np.rint((frame - scaled) * position).astype(int)
     image = image.resize(scaled.tolist(), Image.Resampling.BILINEAR)
     if (scaled != frame).any():
         fill = np.median(np.asarray(image.resize((8, 8), Image.Resampling.NEAREST)), axis=(0, 1))

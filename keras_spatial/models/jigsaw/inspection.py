@@ -1,4 +1,4 @@
-"""What a backbone has learned: what excites its channels, and which pictures it finds alike."""
+"""What a backbone has learned: what excites its channels, and which images it finds alike."""
 
 from collections.abc import Sequence
 
@@ -13,7 +13,7 @@ _QUERIES_AT_ONCE = 256
 
 
 def embed(backbone: keras.Model, images: np.ndarray, layer: str | None = None) -> np.ndarray:
-    """Return `(N, C)` features: the mean of each picture's map, by default of the last one."""
+    """Return `(N, C)` features: the mean of each image's map, by default of the last one."""
     maps = _maps(backbone, layer)
     pooled = keras.layers.GlobalAveragePooling2D(dtype="float32", **LAST)(maps)
     return SpatialModel(backbone.inputs[0], pooled).predict(images, verbose=0)
@@ -30,16 +30,16 @@ def top_patches(
 ) -> np.ndarray:
     """Return `(channels, count, size, size, 3)` patches, from the one that excites a channel most.
 
-    Each picture gives a channel at most one patch, which lies around the place of its peak.
+    Each image gives a channel at most one patch, which lies around the position of its peak.
     """
     maps = _maps(backbone, layer)
     if not set(channels) <= set(range(maps.shape[-1])):
         raise ValueError(f"`channels` must be in 0-{maps.shape[-1] - 1}. Received: {channels}")
     sides = np.array(images.shape[1:3])
     if check_count("size", size) > sides.min():
-        raise ValueError(f"`size` must be at most the pictures' {sides.min()}. Received: {size}")
+        raise ValueError(f"`size` must be at most the images' {sides.min()}. Received: {size}")
     if check_count("count", count) > len(images):
-        raise ValueError(f"`count={count}` needs as many pictures. Received: {len(images)}")
+        raise ValueError(f"`count={count}` needs as many images. Received: {len(images)}")
     wanted = keras.ops.take(maps, np.array(channels, "int32"), axis=-1)
     values = SpatialModel(backbone.inputs[0], wanted).predict(images, verbose=0)
 
@@ -59,7 +59,7 @@ def nearest_neighbours(features: np.ndarray, count: int = 8) -> np.ndarray:
     Similarity is the cosine, once each feature has a mean of 0 and a spread of 1.
     """
     if check_count("count", count) >= len(features):
-        raise ValueError(f"{len(features)} pictures have fewer than {count} neighbours each.")
+        raise ValueError(f"{len(features)} images have fewer than {count} neighbours each.")
     unit = (features - features.mean(axis=0)) / (features.std(axis=0) + 1e-6)
     unit /= np.linalg.norm(unit, axis=1, keepdims=True) + 1e-12
     found = []

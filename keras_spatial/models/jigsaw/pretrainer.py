@@ -1,4 +1,4 @@
-"""Learning features from unlabelled pictures, by solving jigsaw puzzles cut from them."""
+"""Self-supervised learning of features, by solving jigsaw puzzles cut from unlabelled images."""
 
 import math
 from collections.abc import Sequence
@@ -52,17 +52,17 @@ def jigsaw_pretrainer(
     zoom: float = 0.75,
     flip: bool = True,
 ) -> "JigsawPretrainer":
-    """Build a model that trains with `fit(images)`, and leaves its features in `.backbone`.
+    """Build a self-supervised model, whose `fit(images)` leaves features in `.backbone`.
 
-    It takes `(B, H, W, 3)` pictures of any size. `predict` returns the probability that each of
-    `.permutations` has shuffled a picture's cells.
+    It takes `(B, H, W, 3)` images of any size. `predict` returns the probability that each of
+    `.permutations` has shuffled an image's cells.
 
     Args:
         backbone: A model from 0-255 images to a feature map, which takes tiles of `tile_size`.
         design: `"fast"` is five small convolutions and a head that scores pairs of tiles.
             `"paper"` is AlexNet, with fc6 for each tile and fc7 over all of them.
         width: The first channels of the fast design's trunk.
-        image_size: What the shell crops picture files to. `fit` sets it to its images' size.
+        image_size: What image files are scaled and cropped to. `fit` sets it to its images' size.
         grid: Cells along each side: 2, 3 or 4.
         permutations: How many `datasets.jigsaw_permutations` to tell apart, or a table of them.
             Defaults to 1,000, or on a 2×2 grid all 24.
@@ -72,10 +72,17 @@ def jigsaw_pretrainer(
         shuffle: If False, inputs are already shuffled, and `fit` takes their permutations' indices.
         gap: How much larger a cell is than its tile, so that edges do not continue across tiles.
         normalize: Give each tile the same mean and spread, so that brightness tells nothing.
-        grey_share: The share of pictures that are trained on without colour.
+        grey_share: The share of images that are trained on without colour.
         channel_shift: The most pixels that a colour channel is moved, to hide lens aberration.
-        zoom: Training cuts a random window, whose sides are at least this share of the picture's.
-        flip: Mirror half of the pictures in training.
+        zoom: Training cuts a random window, whose sides are at least this share of the image's.
+        flip: Mirror half of the images in training.
+
+    Returns:
+        A compiled `JigsawPretrainer`.
+
+    >>> model = jigsaw_pretrainer(width=2, grid=2)
+    >>> model.predict(np.zeros((1, 32, 32, 3), "uint8"), verbose=0).shape
+    (1, 24)
     """
     check_image_size(image_size)
     is_paper = check_choice("design", design, ("fast", "paper")) == "paper"
@@ -93,7 +100,7 @@ def jigsaw_pretrainer(
 
     x = image = keras.Input((None, None, 3) if cut else (grid**2, size, size, 3), name="image")
     if cut:
-        # A picture that is already shuffled must keep its cells where they are.
+        # An image that is already shuffled must keep its cells where they are.
         window = (zoom, flip) if shuffle else (1.0, False)
         x = CutCells(grid, size, *window, dtype="float32", name="cells")(x)
     tiles = TakeTiles(gap, channel_shift, grey_share, normalize, dtype="float32", name="tiles")(x)
@@ -108,7 +115,7 @@ def _check_backbone(backbone: keras.Model, tile_size: int) -> None:
     if [*map(len, shapes)] != [4, 4] or not set(shapes[0][1:3]) <= {None, tile_size}:
         raise ValueError(
             "`backbone` must be a Functional model from images of (None, None, 3), which lets it "
-            "take both tiles and whole pictures, to one (B, h, w, C) feature map. Leave out its "
+            "take both tiles and whole images, to one (B, h, w, C) feature map. Leave out its "
             f"pooling and classifier. Received: {shapes or repr(backbone)}"
         )
 
@@ -139,7 +146,7 @@ class JigsawPretrainer(ImageModel):
         num_classes: int | None = None,
         freeze_through: str | None = None,
     ) -> Classifier:
-        """Return a compiled classifier of whole pictures, on a copy of the backbone.
+        """Return a compiled classifier of whole images, on a copy of the backbone.
 
         Args:
             labels: The classes' names, in order.
@@ -166,7 +173,7 @@ class JigsawPretrainer(ImageModel):
         return self.get_layer("tiles")(images, training=training)
 
     def reassemble(self, images: np.ndarray) -> np.ndarray:
-        """Put back the cells of pictures that were shuffled by any of `permutations`.
+        """Put back the cells of images that were shuffled by any of `permutations`.
 
         As in `datasets.shuffle_cells`, rows and columns that do not fill a cell are cut off.
         """
@@ -198,7 +205,7 @@ class JigsawPretrainer(ImageModel):
         return self.tracked_loss(ops.mean(losses, 1), [ops.mean(solved, 1)], sample_weight)
 
     def _puzzles(self, batch: Tensor, given: Tensor, training: bool) -> tuple[Tensor, Tensor]:
-        """Return each picture's `(B, K)` permutations, and the `(B, K, N)` orders of its tiles."""
+        """Return each image's `(B, K)` permutations, and the `(B, K, N)` orders of its tiles."""
         table = ops.cast(self.get_layer("cfn").table, "int32")
         choices, count = table.shape
         if not self.blueprint.arguments["shuffle"]:
@@ -207,6 +214,6 @@ class JigsawPretrainer(ImageModel):
         each = self.blueprint.arguments["puzzles_per_image"]
         if training:
             truth = self.noise.integers((batch, each), 0, choices - 1)
-        else:  # the same for every picture, so that no score depends on the batches
+        else:  # the same for every image, so that no score depends on the batches
             truth = ops.tile((2 * ops.arange(each)[None] + 1) * choices // (2 * each), (batch, 1))
         return truth, ops.take(table, truth, axis=0)

@@ -1,4 +1,4 @@
-"""From pictures to tiles, with the paper's cures for the shortcuts that solve a puzzle blindly."""
+"""From images to tiles, with the paper's shortcut prevention."""
 
 from typing import Any
 
@@ -17,10 +17,10 @@ _FAINTEST = 0.02  # keeps a flat tile flat, and its noise small
 
 @serializable
 class CutCells(keras.layers.Layer):
-    """Scales `(B, H, W, 3)` pictures to a square, and cuts it into `(B, grid², size, size, 3)`.
+    """Scales `(B, H, W, 3)` images to a square, and cuts it into `(B, grid², size, size, 3)`.
 
-    In training it takes a random window, whose sides are `zoom` to 1 of the picture's, and with
-    `flip` mirrors half of the pictures. Cells are in 0-1, row by row.
+    In training it takes a random window, whose sides are `zoom` to 1 of the image's, and with
+    `flip` mirrors half of the images. Cells are in 0-1, row by row.
     """
 
     def __init__(self, grid: int, size: int, zoom: float, flip: bool, **kwargs: Any) -> None:
@@ -41,15 +41,15 @@ class CutCells(keras.layers.Layer):
     def _sampler(self, batch: Tensor, length: Tensor, training: bool | None, flip: bool) -> Tensor:
         """Return `(B or 1, 1, grid * size, length)` weights that resample one axis."""
         count, each = self.grid * self.size, (batch, 1, 1, 1)
-        places = (ops.arange(count, dtype="float32")[None, None, :, None] + 0.5) / count
+        positions = (ops.arange(count, dtype="float32")[None, None, :, None] + 0.5) / count
         share = self.noise.uniform(each, self.zoom, 1.0) if training else 1.0
         if training:
-            places = places * share + (1 - share) * self.noise.uniform(each, 0.0, 1.0)
+            positions = positions * share + (1 - share) * self.noise.uniform(each, 0.0, 1.0)
         if training and flip:
-            places = ops.where(self.noise.uniform(each) < 0, 1 - places, places)
+            positions = ops.where(self.noise.uniform(each) < 0, 1 - positions, positions)
         pixels, length = ops.arange(length, dtype="float32") + 0.5, ops.cast(length, "float32")
         reach = ops.maximum(share * length / count, 1.0)  # wider when shrinking, against aliasing
-        weights = ops.relu(1 - ops.abs(places * length - pixels) / reach)
+        weights = ops.relu(1 - ops.abs(positions * length - pixels) / reach)
         return weights / ops.sum(weights, axis=-1, keepdims=True)
 
     def compute_output_shape(self, shape: Shape) -> Shape:
@@ -65,7 +65,7 @@ class TakeTiles(keras.layers.Layer):
     """Takes a tile from each of `(B, N, size, size, 3)` cells, as pixels around 0-255.
 
     In training each tile lies at random in its cell, each channel is moved by up to
-    `channel_shift` more, and `grey_share` of the pictures lose their colour. Otherwise tiles are
+    `channel_shift` more, and `grey_share` of the images lose their colour. Otherwise tiles are
     the cells' centres. With `normalize`, every tile gets the same mean and spread.
     """
 

@@ -12,7 +12,7 @@ from keras_spatial.models.stacks import LAST, normed
 def compact_trunk(width: int, normalize: bool) -> keras.Model:
     """Five 3×3 convolutions with batch norm, to `8 * width` channels at a stride of 8.
 
-    With `normalize`, a whole picture gets the contrast that the tiles had in training.
+    With `normalize`, a whole image gets the contrast that the tiles had in training.
     """
     image = keras.Input((None, None, 3), name="image")
     x = ScalePixels(1 / 64, -2.0, name="scale")(image)
