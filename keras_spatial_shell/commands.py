@@ -102,13 +102,8 @@ def predict(
         raise FileExistsError(f"{json} exists. Give --json a new name.")
     if coco_ids and not json:
         raise ValueError("--coco-ids goes with --json.")
-    found = _library().predict(
-        model,
-        inputs,
-        questions=question or None,
-        image_size=_parse_size(image_size),
-        min_confidence=min_confidence,
-    )
+    options = {"image_size": _parse_size(image_size), "min_confidence": min_confidence}
+    found = _library().predict(model, inputs, questions=question or None, **options)
     if not (found.lines or out or json):
         raise ValueError("This model's result is an image. Name its file, as in --out result.png")
     if json:
@@ -119,6 +114,7 @@ def predict(
 
 @app.command()
 def train(
+    context: typer.Context,
     model: Annotated[str, typer.Argument(help="A model as for `predict`, or a builder's name.")],
     data: Data = None,
     out: Annotated[Path | None, typer.Option(help="The folder. Default: runs/NAME")] = None,
@@ -143,18 +139,9 @@ def train(
     if cpu_devices > 1:
         devices.split_cpu(cpu_devices)
     with devices.process_per_device([sys.executable, *sys.orig_argv[1:]], cpu_devices):
-        ks.train(
-            model,
-            data,
-            out,
-            steps=steps,
-            batch_size=batch_size,
-            learning_rate=learning_rate,
-            image_size=_parse_size(image_size),
-            seed=seed,
-            from_scratch=from_scratch,
-            mixed_precision=mixed_precision,
-        )
+        options = {**context.params, "out": out, "image_size": _parse_size(image_size)}
+        del options["cpu_devices"]
+        ks.train(**options)
     if devices.all_devices().process == 0:
         _print_metrics(ks.zoo.info(out).metrics)
         _say(f"Saved {out}")

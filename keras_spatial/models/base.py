@@ -9,6 +9,7 @@ import keras
 import numpy as np
 
 from keras_spatial.common import HEAD_PREFIX, ImageSize, Tensor
+from keras_spatial.datasets.array_batches import ArrayBatches
 from keras_spatial.datasets.class_names import matches
 from keras_spatial.datasets.reader import Reader
 from keras_spatial.internals import all_layers
@@ -17,10 +18,9 @@ from keras_spatial.models.transfer import carry_weights
 from keras_spatial.ops.pixels import as_floats
 from keras_spatial.tasks.checks import checked
 from keras_spatial.tasks.task import Task
-from keras_spatial.training.devices import devices_of, own_rows
 from keras_spatial.training.model import PortableModel
-from keras_spatial.training.predicting import needs_no_pipeline, predict_arrays, predict_batches
-from keras_spatial.training.sharding import predict_evenly, sharded
+from keras_spatial.training.predicting import predict_in_order
+from keras_spatial.training.sharding import sharded
 
 
 class SpatialModel(PortableModel):
@@ -78,16 +78,14 @@ class SpatialModel(PortableModel):
         return mean(per_sample, per_sample, sample_weight) + sum(mean(x, x) for x in penalties)
 
     def call(self, inputs: Any, training: bool | None = None, mask: Any = None) -> Any:
-        return super().call(
-            keras.tree.map_structure(as_floats, inputs), training=training, mask=mask
-        )
+        return super().call(keras.tree.map_structure(as_floats, inputs), training, mask)
 
     def fit(self, x: Any = None, y: Any = None, *args: Any, **kwargs: Any) -> Any:
         options = _by_name(keras.Model.fit, args, kwargs)
         with self._undone_on_failure() as keep:
             if self._takes_names_of(x):
                 self.blueprint = self.blueprint.changed(labels=x.labels)
-            own = self._checked(x, y, options.get("steps_per_epoch"), self._learn_size)
+            own = self._checked(x, y, options.get("steps_per_epoch"), training=True)
             if (x := self._for_keras(own)) is not own:
                 options["shuffle"] = False  # the reader does that
             if (validation := options.get("validation_data")) is not None:
@@ -112,19 +110,16 @@ class SpatialModel(PortableModel):
         Files are prepared as in training, at `image_size` or else the model's own. Results for
         files and readers are in the order of the source, and boxes in each image's own pixels.
         """
-        options, devices = _by_name(keras.Model.predict, args, kwargs), devices_of(self).count
-        x = self.task.prepare(self, x, options.get("batch_size") or 32, image_size)
-        if isinstance(x, Reader):
-            ordered = x.sorted_batches()[: options.pop("steps", None)]
-            batches = [own_rows(rows, devices) for rows in ordered]
-            outputs = predict_batches(self, x.inputs_of, batches, **options)
-            return x.in_order(outputs, np.concatenate(batches))
-        # The first batch shows a wrong range, and nothing is trained on the rest.
-        x = checked(x, None, lambda inputs, _: self.task.check_inputs(inputs), steps=1)
-        if devices == 1 and needs_no_pipeline(x):
-            return predict_arrays(self, x, **options)
-        predict = super().predict
-        return predict_evenly(lambda even: predict(even, **options), x, self)
+        options = _by_name(keras.Model.predict, args, kwargs)
+        batch_size = options.pop("batch_size", None) or 32
+        x = self.task.prepare(self, x, batch_size, image_size)
+        if not isinstance(x, Reader):
+            # Of a stream, the first batch shows a wrong range, and nothing is trained on the rest.
+            x = checked(x, None, lambda inputs, _: self.task.check_inputs(inputs), steps=1)
+            if not all(isinstance(part, np.ndarray) for part in keras.tree.flatten(x)):
+                return super().predict(x, batch_size, **options)
+            x = ArrayBatches(x, None, [], batch_size=batch_size, shuffle=False)
+        return predict_in_order(self, x, **options)
 
     def _takes_names_of(self, x: Any) -> bool:
         """Whether the classes have no names yet, and a reader has one for each."""
@@ -135,12 +130,12 @@ class SpatialModel(PortableModel):
             and set(x.labels) != set(self.labels)
         )
 
-    def _checked(self, x: Any, y: Any, steps: int | None, *more: Callable[[Any], None]) -> Any:
+    def _checked(self, x: Any, y: Any, steps: int | None, training: bool = False) -> Any:
         def check(inputs: Any, targets: Any) -> None:
             self.task.check_inputs(inputs)
             self.task.check_targets(self, inputs, targets)
-            for use in more:
-                use(inputs)
+            if training:
+                self._learn_size(inputs)
 
         if isinstance(x, Reader) and not self._takes_names_of(x):
             x = self.task.recode(self, x)
@@ -177,9 +172,7 @@ class _BatchMean(keras.losses.Loss):
 
 def _by_name(method: Callable[..., Any], args: Any, kwargs: Any) -> dict[str, Any]:
     """Return a call's arguments after the data as keywords."""
-    names = [
-        name for name in inspect.signature(method).parameters if name not in ("self", "x", "y")
-    ]
+    names = [x for x in inspect.signature(method).parameters if x not in ("self", "x", "y")]
     return dict(zip(names, args, strict=False), **kwargs)
 
 

@@ -12,9 +12,6 @@ from keras_spatial.models.base import SpatialModel
 class ImageModel(SpatialModel):
     """Takes images of any size. Its builder has an `image_size`, which `fit` keeps up to date."""
 
-    def __init__(self, inputs: Any, outputs: Any, name: str | None = None, **kwargs: Any) -> None:
-        super().__init__(inputs, outputs, name=name, **kwargs)
-
     @property
     def backbone(self) -> keras.Model:
         """The trunk: 0-255 images in, feature maps out."""

@@ -21,9 +21,6 @@ from keras_spatial.models.base import SpatialModel
 class QuestionModel(SpatialModel):
     """Its builder has `vocabulary` and `question_length`, and it has an input named `question`."""
 
-    def __init__(self, inputs: Any, outputs: Any, name: str | None = None, **kwargs: Any) -> None:
-        super().__init__(inputs, outputs, name=name, **kwargs)
-
     @property
     def vocabulary(self) -> list[str]:
         """The words by token, from padding and the unknown word on. May be empty."""

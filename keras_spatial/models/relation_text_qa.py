@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Sequence
-from typing import Any
 
 import keras
 import numpy as np
@@ -129,9 +128,6 @@ class Matches(layers.Layer):
 @serializable
 class RelationTextQA(QuestionModel):
     """What `relation_text_qa` returns."""
-
-    def __init__(self, inputs: Any, outputs: Any, name: str | None = None, **kwargs: Any) -> None:
-        super().__init__(inputs, outputs, name=name, **kwargs)
 
     def answer(
         self,

@@ -1,10 +1,8 @@
 """Data for several devices: even batches, of which each process reads only its own rows."""
 
-from collections.abc import Callable
 from typing import Any
 
 import keras
-import numpy as np
 
 from keras_spatial.datasets.reader import Reader
 from keras_spatial.training.devices import Devices, devices_of, own_rows
@@ -14,16 +12,6 @@ def sharded(data: Any, model: keras.Model) -> Any:
     """Return a reader as the model's devices need it, and other data as it is."""
     devices = devices_of(model)
     return _Shard(data, devices) if devices.count > 1 and isinstance(data, Reader) else data
-
-
-def predict_evenly(predict: Callable[[Any], Any], x: Any, model: keras.Model) -> Any:
-    """Fill arrays to a length that the devices can share, and drop the outputs of the filling."""
-    count = devices_of(model).count
-    arrays = list(x.values()) if isinstance(x, dict) else [x]
-    if count == 1 or not all(isinstance(array, np.ndarray) for array in arrays):
-        return predict(x)
-    outputs = predict(keras.tree.map_structure(lambda array: own_rows(array, count), x))
-    return keras.tree.map_structure(lambda output: output[: len(arrays[0])], outputs)
 
 
 class _Shard(keras.utils.PyDataset):
