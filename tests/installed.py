@@ -11,9 +11,8 @@ import json
 import sys
 from pathlib import Path
 
-from keras_spatial.cli import commands
-
 import keras_spatial as ks
+from keras_spatial_shell import commands
 
 
 def shell(*arguments, fails=False):

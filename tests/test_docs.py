@@ -12,7 +12,7 @@ import keras_spatial as ks
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
-CARDS = sorted(ROOT.glob("keras_spatial/zoo/*/README.md"))
+CARDS = sorted(ROOT.glob("zoo/*/README.md"))
 
 
 def examples(page):
@@ -45,6 +45,7 @@ def test_the_reference_is_current():
 
 
 def test_links_lead_somewhere():
+    assert len(CARDS) == len(ks.zoo.list_models())
     for page in PAGES + CARDS:
         prose = re.sub(r"```.*?```", "", page.read_text(encoding="utf-8"), flags=re.S)
         for link in re.findall(r"\]\((?!https:)([^)#]+)", prose):

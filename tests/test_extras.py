@@ -11,17 +11,17 @@ from keras_spatial.extras import install_command
     [
         (
             {"url": "file:///my%20clone", "dir_info": {"editable": True}},
-            'pip install -e "/my clone[hub]"',
+            'pip install -e "/my clone[tfds]"',
         ),
         (
             {"url": "file:///clone", "dir_info": {}},
-            'pip install "keras-spatial-zoo[hub] @ file:///clone"',
+            'pip install "keras-spatial-zoo[tfds] @ file:///clone"',
         ),
         (
             {"url": "file:///clone", "vcs_info": {"vcs": "git", "commit_id": "abc"}},
-            'pip install "keras-spatial-zoo[hub] @ git+file:///clone@abc"',
+            'pip install "keras-spatial-zoo[tfds] @ git+file:///clone@abc"',
         ),
-        (None, 'pip install ".[hub]" (in a clone of the repository)'),
+        (None, 'pip install ".[tfds]" (in a clone of the repository)'),
     ],
 )
 def test_the_install_command_names_where_the_package_came_from(origin, command, tmp_path):
@@ -31,4 +31,4 @@ def test_the_install_command_names_where_the_package_came_from(origin, command, 
         (record / "direct_url.json").write_text(json.dumps(origin))
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(sys, "path", [str(tmp_path)])
-        assert install_command("hub") == command
+        assert install_command("tfds") == command

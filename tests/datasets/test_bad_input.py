@@ -12,10 +12,10 @@ import numpy as np
 import pytest
 from box_files import coco, picture, voc, write
 from helpers import default_backend_only
-from keras_spatial.zoo.catalogue import CATALOGUE
 
 import keras_spatial as ks
 from keras_spatial.datasets.arrays import read_vqa_arrays
+from keras_spatial_zoo.catalogue import CATALOGUE
 
 pytestmark = default_backend_only  # the readers use no backend
 
@@ -87,7 +87,7 @@ READERS = {
     "clevr/images/train/a.png": lambda: ks.datasets.read_clevr("clevr"),
     "clevr/questions/CLEVR_train_questions.json": lambda: ks.datasets.read_clevr("clevr"),
     "story.txt": lambda: ks.datasets.read_babi("story.txt"),
-    "a.npz": lambda: [read_vqa_arrays("a.npz")],
+    "a.npz": lambda: read_vqa_arrays("a.npz"),
 }
 COMMANDS = [
     ("voc/a.png", "predict rn_sortofclevr voc/a.png -q 1,0,0,0,0,0,1,0,1,0,0 --out new.png"),

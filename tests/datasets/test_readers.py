@@ -60,8 +60,8 @@ def test_answers_may_be_words_or_indices(tmp_path):
     np.savez(tmp_path / "indices.npz", **{**GOOD, "answer": [1.0, 0, 1], "labels": ["a", "b"]})
     for name in ("words.npz", "indices.npz"):
         data = read_vqa_arrays(tmp_path / name)
-        assert (data.answer.tolist(), data.labels) == ([1, 0, 1], ["a", "b"])
-        assert data.relabelled(["b", "c", "a"]).answer.tolist() == [0, 2, 0]
+        assert (data.targets.tolist(), data.labels) == ([1, 0, 1], ["a", "b"])
+        assert data.relabelled(["b", "c", "a"]).targets.tolist() == [0, 2, 0]
 
 
 @pytest.mark.parametrize(

@@ -7,13 +7,13 @@ import onnxruntime
 import pytest
 from box_files import picture, voc, write
 from helpers import BACKEND, assert_close, default_backend_only, to_numpy
-from keras_spatial.zoo.faster_rcnn_mnist.digits import drawn_digits
 from PIL import Image
 
 import keras_spatial as ks
 from keras_spatial.datasets.mnist_scenes import scatter
 from keras_spatial.datasets.public import MNIST
 from keras_spatial.models.detection import losses
+from keras_spatial_zoo.faster_rcnn_mnist.digits import drawn_digits
 
 NAME = "faster_rcnn_mnist"
 tensor = keras.ops.convert_to_tensor

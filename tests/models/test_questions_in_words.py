@@ -7,13 +7,13 @@ import numpy as np
 import onnxruntime
 import pytest
 from helpers import assert_close, default_backend_only, randomise
-from keras_spatial.zoo.rn_babi.swaps import Swaps
-from keras_spatial.zoo.rn_sortofclevr_text.wordings import wordings
 from PIL import Image
 
 import keras_spatial as ks
 from keras_spatial.datasets.sort_of_clevr_scenes import ANSWERS
 from keras_spatial.datasets.sort_of_clevr_words import QUESTION_TEXTS
+from keras_spatial_zoo.rn_babi.swaps import Swaps
+from keras_spatial_zoo.rn_sortofclevr_text.wordings import wordings
 
 SCENES = ks.datasets.Scenes.random(24, seed=11)
 IMAGES = SCENES.render()

@@ -25,7 +25,7 @@ def test_the_installed_command_is_quiet(tmp_path, monkeypatch):
     monkeypatch.delenv("XLA_FLAGS")  # compile as for a user
 
     def run(*arguments):
-        command = [sys.executable, "-c", "import keras_spatial_launcher as k; k.main()", *arguments]
+        command = [sys.executable, "-c", "import keras_spatial_shell as k; k.main()", *arguments]
         return subprocess.run(command, cwd=tmp_path, capture_output=True, text=True)
 
     demo = run("demo", NAME)
@@ -94,7 +94,7 @@ def test_a_mistake_gets_a_message_and_leaves_nothing(shell, scene, tmp_path, arg
 
 def launch(code, cwd):
     """Run code where the launcher would run a command."""
-    program = "import os, keras_spatial_launcher as k; k._hide_logs(); " + code
+    program = "import os, keras_spatial_shell as k; k._hide_logs(); " + code
     return subprocess.run([sys.executable, "-c", program], cwd=cwd, capture_output=True, text=True)
 
 
@@ -112,10 +112,10 @@ def test_a_native_crash_shows_its_cause(tmp_path):
 def test_a_full_disk_gives_one_message(tmp_path, room):
     np.savez(tmp_path / "a.npz", centre=np.eye(2), pixel=[1, 64])
     code = f"""
-        import resource, sys, keras_spatial_launcher
+        import resource, sys, keras_spatial_shell
         sys.dont_write_bytecode = True
         resource.setrlimit(resource.RLIMIT_FSIZE, ({room}, {room}))
-        keras_spatial_launcher.main()
+        keras_spatial_shell.main()
     """
     train = ["train", "coordconv_classifier", "--data", "a.npz", "--steps", "1"]
     command = [sys.executable, "-c", textwrap.dedent(code), *train]

@@ -16,11 +16,10 @@ from PIL import Image
 from two_devices import CASES
 
 import keras_spatial as ks
-from keras_spatial.models.base import _BUILDERS
-from keras_spatial.recipes import Run, train
+from keras_spatial.models.blueprint import BUILDERS
 
-TESTS = Path(__file__).parents[1]
-COMMAND = [sys.executable, "-c", "import keras_spatial_launcher as k; k.main()"]
+HERE = Path(__file__).parent
+COMMAND = [sys.executable, "-c", "import keras_spatial_shell as k; k.main()"]
 TRAIN = ["train", "tiny", "--data", "images", "--steps", 4, "--out", "run"]
 
 
@@ -79,16 +78,16 @@ def images(tmp_path):
 
 def assert_same_as_on_one_device(folder, images):
     alone = folder.with_name("alone")
-    record = train(Run(str(folder.with_name("tiny")), alone, images, steps=4))
-    assert ks.zoo.info(folder).metrics == pytest.approx(record.metrics, rel=1e-3)
+    ks.train(folder.with_name("tiny"), images, alone, steps=4)
+    assert ks.zoo.info(folder).metrics == pytest.approx(ks.zoo.info(alone).metrics, rel=1e-3)
     assert {x.name for x in folder.iterdir()} == {x.name for x in alone.iterdir()}
     for one, two in zip(*(ks.zoo.load(x).get_weights() for x in (alone, folder)), strict=True):
         assert_close(two, one, 1e-5)
 
 
 def test_a_step_on_two_devices_is_a_step_on_one(tmp_path):
-    assert {name.partition("/")[0] for name in CASES} == set(_BUILDERS)
-    ((printed, _),) = finish(start([sys.executable, TESTS / "two_devices.py", *CASES], tmp_path))
+    assert {name.partition("/")[0] for name in CASES} == set(BUILDERS)
+    ((printed, _),) = finish(start([sys.executable, HERE / "two_devices.py", *CASES], tmp_path))
     gaps = dict(json.loads(line) for line in printed.splitlines() if line.startswith('["'))
     assert gaps.keys() == CASES.keys()
     for name, gap in gaps.items():
@@ -103,7 +102,7 @@ def test_the_shell_trains_on_all_local_devices(tmp_path, images):
 
 
 def test_two_processes_share_a_reader_and_a_run(tmp_path, images, monkeypatch):
-    command = [sys.executable, TESTS / "two_hosts.py", *TRAIN]
+    command = [sys.executable, HERE / "two_hosts.py", *TRAIN]
     outputs = finish(*(start(command, tmp_path, **variables) for variables in host_variables()))
 
     monkeypatch.chdir(tmp_path)

@@ -15,14 +15,13 @@ from helpers import assert_close, default_backend_only
 
 import keras_spatial as ks
 from keras_spatial.files import staged_file
-from keras_spatial.recipes import Run, find_recipe, train, training
+from keras_spatial.training import loop
 
 pytestmark = default_backend_only  # test_training resumes on every backend
 NAME = "coordconv_regressor"
 KILLED_IN_THE_SECOND_CHECKPOINT = f"""
 import os, signal, sys, numpy
-from pathlib import Path
-from keras_spatial.recipes import Run, train, training
+import keras_spatial as ks
 
 def die_halfway(path, *arrays, save=numpy.savez):
     save(path, *arrays)
@@ -31,15 +30,15 @@ def die_halfway(path, *arrays, save=numpy.savez):
         os.kill(os.getpid(), signal.SIGKILL)
 
 numpy.savez = die_halfway
-training._CHECKPOINT_STEPS = 2
-train(Run("{NAME}", Path("killed"), Path("data.npz"), steps=4))
+ks.training.loop._CHECKPOINT_STEPS = 2
+ks.train("{NAME}", "data.npz", "killed", steps=4)
 """
 
 
 @pytest.fixture(autouse=True)
 def short_run(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr(training, "_CHECKPOINT_STEPS", 2)
+    monkeypatch.setattr(loop, "_CHECKPOINT_STEPS", 2)
     np.savez("data.npz", **{key: x[:20] for key, x in ks.datasets.not_so_clevr()[1].items()})
 
 
@@ -47,7 +46,7 @@ def finish(out):
     """Return the weights at the end, and how many epochs it took to get there."""
     epochs = []
     spy = keras.callbacks.LambdaCallback(on_epoch_begin=lambda epoch, logs: epochs.append(epoch))
-    train(Run(NAME, Path(out), Path("data.npz"), steps=4), [spy])
+    ks.train(NAME, "data.npz", out, steps=4, callbacks=[spy])
     assert not list(Path(out).glob(".*"))
     return np.concatenate([x.ravel() for x in ks.zoo.load(out).get_weights()]), len(epochs)
 
@@ -63,39 +62,44 @@ def test_sigkill_while_a_checkpoint_is_half_written():
 
 def test_every_state_that_the_folder_passes_through_can_be_resumed(monkeypatch):
     """Files appear only by renaming, so a copy after each is what a kill then would leave."""
-    recipe, copies = find_recipe(ks.zoo.info(NAME)), []
+    task, copies = ks.zoo.load(NAME).task, []
 
-    def plan_with_pictures(run, plan=recipe.plan):  # as the generative models' callbacks write
+    def stage_with_images(model, data, settings, stage=task.stage):  # as a GAN's stage has
         def write(*_):
-            with staged_file(run.out / "samples.png") as staged:
+            with staged_file(settings.out / "samples.png") as staged:
                 staged.touch()
 
-        return replace(plan(run), callbacks=[keras.callbacks.LambdaCallback(on_epoch_end=write)])
+        writer = keras.callbacks.LambdaCallback(on_epoch_end=write)
+        return replace(stage(model, data, settings), callbacks=[writer])
 
     def rename_and_copy(path, target, rename=Path.replace):
         rename(path, target)
         if "whole" in target.parts[-2:]:
             copies.append(shutil.copytree("whole", f"copy{len(copies)}"))
 
-    monkeypatch.setattr(recipe, "plan", plan_with_pictures)
+    monkeypatch.setattr(task, "stage", stage_with_images)
     with monkeypatch.context() as patch:
         patch.setattr(Path, "replace", rename_and_copy)
         expected, _ = finish("whole")
 
     weights, epochs = zip(*map(finish, copies), strict=True)
-    # The empty checkpoint; a picture and a checkpoint, twice; then the five files of the result.
+    # The empty checkpoint; an image and a checkpoint, twice; then the five files of the result.
     assert epochs == (2, 2, 1, 1, 0, 0, 0, 0, 0, 0)
     for resumed in weights:
         assert_close(resumed, expected, 1e-6)
 
 
 def test_a_second_run_in_the_same_folder_is_refused_from_the_start():
+    tries = []
+
     def start_another(logs):
+        tries.append(logs)
         with pytest.raises(FileExistsError, match="another run is writing there"):
-            train(Run(NAME, Path("run"), Path("data.npz"), steps=2, seed=1))
+            ks.train(NAME, "data.npz", "run", steps=2, seed=1)
 
     intruder = keras.callbacks.LambdaCallback(on_train_begin=start_another)
-    train(Run(NAME, Path("run"), Path("data.npz"), steps=2), [intruder])
+    ks.train(NAME, "data.npz", "run", steps=2, callbacks=[intruder])
+    assert len(tries) == 1
 
 
 @pytest.mark.parametrize("change", ["renamed", "added"])
@@ -103,12 +107,11 @@ def test_a_run_does_not_resume_on_other_classes(change):
     for index, name in enumerate(["ant/0", "ant/1", "cat/0", "cat/1"]):
         picture(Path(f"data/{name}.png"), (0, 0, 30 + 8 * index, 9))
     ks.zoo.save(ks.models.cgc_resnet(labels=["x", "y"], depth=8, width=1, gated=False), "tiny")
-    run = Run("tiny", Path("run"), Path("data"), steps=4)
     stop = keras.callbacks.LambdaCallback(on_epoch_end=lambda *_: sys.exit())
     with pytest.raises(SystemExit):
-        train(run, [stop])
+        ks.train("tiny", "data", "run", steps=4, callbacks=[stop])
 
     (shutil.move if change == "renamed" else shutil.copytree)("data/ant", "data/bee")
 
     with pytest.raises(ValueError, match=r"labels was \['ant', 'cat'\], and is .*'bee'"):
-        train(run)
+        ks.train("tiny", "data", "run", steps=4)

@@ -6,7 +6,7 @@ import pytest
 from helpers import assert_close, default_backend_only, run_python
 
 import keras_spatial as ks
-from keras_spatial.recipes import Run, train, training
+from keras_spatial.training import loop
 
 NAME = "rn_sortofclevr"
 
@@ -21,15 +21,15 @@ class Interrupt(keras.callbacks.Callback):
 
 
 def test_a_resumed_run_ends_where_an_unbroken_one_does(tmp_path, monkeypatch):
-    monkeypatch.setattr(training, "_CHECKPOINT_STEPS", 3)
-    train(Run(NAME, tmp_path / "whole", steps=12))
+    monkeypatch.setattr(loop, "_CHECKPOINT_STEPS", 3)
+    ks.train(NAME, out=tmp_path / "whole", steps=12)
     with pytest.raises(KeyboardInterrupt):
-        train(Run(NAME, tmp_path / "broken", steps=12), [Interrupt()])
+        ks.train(NAME, out=tmp_path / "broken", steps=12, callbacks=[Interrupt()])
     with pytest.raises(ValueError, match="other settings"):
-        train(Run(NAME, tmp_path / "broken", steps=12, seed=1))
+        ks.train(NAME, out=tmp_path / "broken", steps=12, seed=1)
     epochs = []
     spy = keras.callbacks.LambdaCallback(on_epoch_begin=lambda epoch, logs: epochs.append(epoch))
-    train(Run(NAME, tmp_path / "broken", steps=12), [spy])
+    ks.train(NAME, out=tmp_path / "broken", steps=12, callbacks=[spy])
 
     assert epochs == [2, 3]
     whole, broken = (ks.zoo.load(tmp_path / name).get_weights() for name in ("whole", "broken"))
@@ -38,17 +38,13 @@ def test_a_resumed_run_ends_where_an_unbroken_one_does(tmp_path, monkeypatch):
     with (tmp_path / "broken" / "history.csv").open() as file:
         assert [row["step"] for row in csv.DictReader(file)] == ["3", "6", "9", "12"]
     with pytest.raises(FileExistsError, match="already in use"):
-        train(Run(NAME, tmp_path / "broken", steps=12))
+        ks.train(NAME, out=tmp_path / "broken", steps=12)
 
 
 @default_backend_only
 def test_the_recipe_beats_chance_from_scratch(tmp_path, monkeypatch):
     monkeypatch.delenv("XLA_FLAGS")  # this many steps repay optimising, which takes a new process
-    code = f"""
-        from pathlib import Path
-        from keras_spatial.recipes import Run, train
-        train(Run("{NAME}", Path("run"), steps=800))
-    """
+    code = f"import keras_spatial as ks; ks.train('{NAME}', out='run', steps=800)"
     run_python(code, cwd=tmp_path)
     metrics = ks.zoo.info(tmp_path / "run").metrics
     # Always giving the commonest answer scores 0.50 and 0.44.
@@ -60,6 +56,7 @@ def test_own_data_in_the_models_own_answers_keeps_the_head(tmp_path):
     inputs, answers = ks.datasets.sort_of_clevr(200, seed=50)
     labels = ks.zoo.info(NAME).labels
     np.savez(tmp_path / "data.npz", **inputs, answer=np.array(labels)[answers])
-    record = train(Run(NAME, tmp_path / "run", data=tmp_path / "data.npz", steps=1))
+    ks.train(NAME, tmp_path / "data.npz", tmp_path / "run", steps=1)
+    record = ks.zoo.info(tmp_path / "run")
     assert record.labels == labels
     assert record.metrics["val_accuracy"] > 0.8

@@ -6,12 +6,11 @@ import numpy as np
 import onnxruntime
 import pytest
 from helpers import assert_close, default_backend_only
-from keras_spatial.zoo.catalogue import CATALOGUE
 from PIL import Image
 
 import keras_spatial as ks
 from keras_spatial.export.signature import name_outputs, named_inputs
-from keras_spatial.recipes import Run, find_recipe, train
+from keras_spatial_zoo.catalogue import CATALOGUE
 
 
 @pytest.fixture(scope="module", params=ks.zoo.list_models())
@@ -50,11 +49,11 @@ def test_the_metrics_are_true(record, model):
     assert record.metrics
     # The test data has 300 of Imagenette's photos, so that is two standard errors.
     close = {"abs": 0.025} if "imagenette" in record.name else {"rel": 2e-3, "abs": 1e-3}
-    assert find_recipe(record).evaluate(model) == pytest.approx(record.metrics, **close)
+    assert ks.evaluate(model) == pytest.approx(record.metrics, **close)
 
 
 def test_golden_outputs(record, model):
-    inputs = find_recipe(record).golden_inputs()
+    inputs = ks.recipe(record.name).golden_inputs(model)
     golden = dict(np.load(CATALOGUE / record.name / "golden.npz"))
     outputs = name_outputs(model, model.predict(inputs, verbose=0))
     untrained = ks.zoo.load(record.name, pretrained=False)
@@ -67,7 +66,7 @@ def test_golden_outputs(record, model):
 
 @default_backend_only  # the others export through it, as test_export checks
 def test_the_onnx_file_gives_the_golden_outputs(record, model, tmp_path):
-    inputs = find_recipe(record).golden_inputs()
+    inputs = ks.recipe(record.name).golden_inputs(model)
     session = onnxruntime.InferenceSession(ks.export.to_onnx(model, tmp_path / "model.onnx"))
     named = inputs if isinstance(inputs, dict) else {session.get_inputs()[0].name: inputs}
     feed = {name: named[name].astype(x.dtype) for name, x in named_inputs(model).items()}
@@ -77,9 +76,9 @@ def test_the_onnx_file_gives_the_golden_outputs(record, model, tmp_path):
 
 @default_backend_only
 def test_the_demo_draws(record, model, tmp_path):
-    report = find_recipe(record).demo(model)
-    assert report.lines
-    ks.plots.save(report.draw(), tmp_path / "demo.png")
+    found = ks.demo(model)
+    assert found.lines
+    ks.plots.save(found.plot(), tmp_path / "demo.png")
     assert len(np.unique(ks.datasets.read_image(tmp_path / "demo.png"))) > 50
 
 
@@ -98,7 +97,8 @@ def test_the_recipe_runs(record, tmp_path, monkeypatch):
         story = "1 Mary went to the garden.\n2 Where is Mary?\tgarden\n"
         (folder / f"qa{task}_{split}.txt").write_text(story * 2)
     monkeypatch.setenv("KERAS_SPATIAL_DATA", str(tmp_path))
-    trained = train(Run(record.name, tmp_path / "run", steps=3))
+    ks.train(record.name, out=tmp_path / "run", steps=3)
+    trained = ks.zoo.info(tmp_path / "run")
     same = ("builder", "arguments", "labels", "origin", "parameters", "data", "task")
     assert trained.model_dump(include=same) == record.model_dump(include=same)
     assert trained.metrics.keys() == record.metrics.keys()

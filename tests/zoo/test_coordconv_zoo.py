@@ -11,7 +11,6 @@ from PIL import Image
 
 import keras_spatial as ks
 from keras_spatial.datasets.not_so_clevr_squares import draw_squares
-from keras_spatial.recipes import find_recipe
 
 
 @pytest.mark.parametrize("split", ["uniform", "quadrant"])
@@ -27,11 +26,10 @@ def test_not_so_clevr_targets(split):
 
 
 def test_training_sees_neither_splits_test_squares():
-    plan = find_recipe(ks.zoo.info("coordconv_classifier")).usual_plan(
-        ks.models.coordconv_classifier()
-    )
+    recipe = ks.recipe("coordconv_classifier")
+    (stage,) = recipe.stages(ks.models.coordconv_classifier(), recipe.settings)
     seen = np.concatenate(
-        [plan.batch(np.random.default_rng(step), step)[1] for step in range(2000)]
+        [stage.batch(np.random.default_rng(step), step)[1] for step in range(2000)]
     )
     for split in ("uniform", "quadrant"):
         assert not np.isin(ks.datasets.not_so_clevr(split)[1]["pixel"], seen).any()
@@ -53,7 +51,7 @@ def test_other_canvases_and_no_new_head():
         ks.zoo.load("coordconv_classifier", num_classes=5)
 
 
-def test_the_shell_on_places_and_pixels(shell, tmp_path):
+def test_the_shell_on_positions_and_pixels(shell, tmp_path):
     assert shell("predict", "coordconv_classifier", "40,52").startswith("40,52: pixel 40,52")
     assert shell("predict", "coordconv_renderer", "40,52") == "40,52: x 36-44, y 48-56\n"
     assert "x in 0-63" in shell("predict", "coordconv_renderer", "64,1", fails=True)

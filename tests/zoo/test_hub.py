@@ -17,7 +17,7 @@ import keras_spatial as ks
 
 pytestmark = default_backend_only
 ADDRESS = "hf://someone/places"
-PLACES = np.array([[3.0, 40.0], [20.0, 9.0]], "float32")
+POSITIONS = np.array([[3.0, 40.0], [20.0, 9.0]], "float32")
 
 
 class Repository(http.server.BaseHTTPRequestHandler):
@@ -89,10 +89,10 @@ def test_the_hubs_client_reads_the_card_and_users_text_stays_out_of_its_header(h
 def test_a_model_is_fetched_once_and_then_opens_offline(hub, shell, monkeypatch):
     assert "coordconv_renderer" in shell("info", ADDRESS)
     assert hub.sent == ["record.json"]
-    assert_close(ks.zoo.load(ADDRESS)(PLACES), hub.model(PLACES), 1e-6)
+    assert_close(ks.zoo.load(ADDRESS)(POSITIONS), hub.model(POSITIONS), 1e-6)
     assert "40,52" in shell("predict", f"{ADDRESS}@v1", "40,52")
     monkeypatch.setattr(constants, "HF_HUB_OFFLINE", True)
-    assert_close(ks.zoo.load(ADDRESS)(PLACES), hub.model(PLACES), 1e-6)
+    assert_close(ks.zoo.load(ADDRESS)(POSITIONS), hub.model(POSITIONS), 1e-6)
     assert hub.sent == ["record.json", "model.weights.h5"]
 
 
@@ -100,7 +100,7 @@ def test_a_damaged_cache_is_fetched_again(hub, tmp_path):
     ks.zoo.load(ADDRESS)
     (cached,) = (tmp_path / "cache").glob("*/snapshots/*/model.weights.h5")
     cached.write_bytes(cached.read_bytes()[:100])
-    assert_close(ks.zoo.load(ADDRESS)(PLACES), hub.model(PLACES), 1e-6)
+    assert_close(ks.zoo.load(ADDRESS)(POSITIONS), hub.model(POSITIONS), 1e-6)
     assert hub.sent.count("model.weights.h5") == 2
 
 

@@ -4,11 +4,12 @@ import numpy as np
 import pytest
 import renderers
 from helpers import assert_close, default_backend_only
-from keras_spatial.zoo.rn_sortofclevr import recipe
 
 import keras_spatial as ks
 from keras_spatial.datasets import Scenes
 from keras_spatial.datasets.sort_of_clevr_scenes import QUESTIONS
+from keras_spatial_zoo.data import sort_of_clevr as data
+from keras_spatial_zoo.rn_sortofclevr import recipe
 
 NAME = "rn_sortofclevr"
 
@@ -28,9 +29,9 @@ def test_test_scenes_are_unseen_in_any_mirroring_or_colouring():
     def layouts(centres):
         return {frozenset(map(tuple, scene)) for scene in centres.tolist()}
 
-    test = layouts(Scenes.random(recipe.RECIPE.test_scenes, recipe.TEST_SEED).centres)
+    test = layouts(Scenes.random(recipe.TEST_SCENES, data.TEST_SEED).centres)
     assert len(test) >= 2000
-    training = Scenes.random(**recipe.TRAIN).centres
+    training = data.training_scenes().centres
     for mirror in ([0, 0], [0, 74], [74, 0], [74, 74]):
         mirrored = np.abs(mirror - training)
         assert not test & (layouts(mirrored) | layouts(mirrored[..., ::-1]))
@@ -41,7 +42,7 @@ def test_other_renderers(model, draw):
     scenes = Scenes.random(2000, seed=20)
     images = np.array(list(map(draw, scenes.centres, scenes.is_circle)))
     inputs = {"image": images, "question": np.tile(QUESTIONS, (len(scenes), 1, 1))}
-    scores = recipe.accuracy_by_kind(model, inputs, scenes.answers())
+    scores = data.accuracy_by_kind(model, inputs, scenes.answers())
     scores = [scores["relational_accuracy"], scores["non_relational_accuracy"]]
     print(draw.__name__, np.round(scores, 4))
     assert min(scores) >= (0.99 if draw in renderers.CRISP else 0.97)

@@ -5,9 +5,9 @@ import keras
 import numpy as np
 import pytest
 from helpers import assert_close
-from keras_spatial.zoo.catalogue import CATALOGUE
 
 import keras_spatial as ks
+from keras_spatial_zoo.catalogue import CATALOGUE
 
 NAME = "rn_sortofclevr"
 INPUTS, _ = ks.datasets.sort_of_clevr(8, seed=30)

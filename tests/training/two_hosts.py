@@ -4,11 +4,11 @@ import json
 
 import keras
 import numpy as np
-from keras_spatial.cli import commands
 
 import keras_spatial as ks
 from keras_spatial.datasets.image_folders import ImageBatches
 from keras_spatial.training.devices import all_devices
+from keras_spatial_shell import commands
 
 
 def classifier():
