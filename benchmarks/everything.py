@@ -44,7 +44,7 @@ model = keras_spatial.zoo.load(sys.argv[1])
 ones = lambda x: numpy.ones([1, *(n or 64 for n in x.shape[1:])], x.dtype)
 model.predict(keras.tree.map_structure(ones, model.input), verbose=0)
 """
-SHELL = "import keras_spatial_launcher as launcher; launcher.main()"
+SHELL = "import keras_spatial_shell as shell; shell.main()"
 SHELL_INPUTS = {
     "relation_vqa": ["dot.png", "--question", "What shape is the red object?"],
     "relation_text_qa": ["story.txt", "--question", "Where is Mary?"],
@@ -53,7 +53,7 @@ SHELL_INPUTS = {
     "coordconv_gan": ["1", "--out", "out.png"],
     "coordconv_vae": ["dot.png", "--out", "out.png"],
 }
-"""By builder, for those that take more than a picture."""
+"""By builder, for those that take more than an image."""
 
 
 def python(backend: str, *arguments: object, cwd: str | None = None) -> tuple[float, str]:

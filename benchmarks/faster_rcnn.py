@@ -46,10 +46,10 @@ def learn(
 
 
 def trained_pair(goal: float) -> tuple[keras.Model, Peer]:
-    """Both learn first, since the time that suppression takes depends on the scores."""
+    """Both learn first, since the time that NMS takes depends on the scores."""
     keras.utils.set_random_seed(0)
     data = ks.datasets.scattered_mnist(20_000)
-    ours = ks.models.faster_rcnn(num_classes=10, coordinates=False)
+    ours = ks.models.faster_rcnn(num_classes=10, coordinates=False, brightness_steps=True)
     our_seconds = learn(ours, *data, goal)
     peer = Peer(ours, 64, 32)
     print(f"{learn(peer, *data, goal) / our_seconds:.1f}× sooner")

@@ -11,7 +11,6 @@ from pathlib import Path
 
 import keras
 import numpy as np
-from keras_spatial.recipes.training import precision
 from subjects import data, make
 from timing import median_seconds, seconds_each
 
@@ -82,7 +81,7 @@ def measure(name: str, role: str, mixed: bool) -> dict[str, float]:
     """Return seconds by interface and size, and the peak memory in bytes."""
     found = {}
     for large in (False, True):
-        with precision(mixed):
+        with ks.training.precision(mixed):
             model = make(name, large, baseline=role == "baseline")
         if role == "exported":
             calls = exported(name, model, "large" if large else "bulk")

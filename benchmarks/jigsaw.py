@@ -20,7 +20,7 @@ TARGET = 0.71
 DEVICE = "cuda" if torch.cuda.is_available() else "cpu"
 BATCH_SIZE = 256 if DEVICE == "cuda" else 32
 Step = Callable[[np.ndarray, bool], float]
-"""Trains on some pictures or only scores them, and returns the share of puzzles solved."""
+"""Trains on some images or only scores them, and returns the share of puzzles solved."""
 
 
 class TorchJigsaw(nn.Module):
@@ -36,7 +36,7 @@ class TorchJigsaw(nn.Module):
         self.table = nn.Buffer(torch.tensor(ks.datasets.jigsaw_permutations(1000)).long())
 
     def forward(self, images: torch.Tensor, truth: torch.Tensor) -> torch.Tensor:
-        """With gaps, grey pictures and normalising. It is spared the shifts and the zoom."""
+        """With gaps, grey images and normalising. It is spared the shifts and the zoom."""
         corners = 8 + 37 * np.indices((3, 3)).reshape(2, 9).T + np.random.randint(6, size=(9, 2))
         tiles = torch.stack([images[:, y : y + 32, x : x + 32] for y, x in corners], 1).float()
         tiles = tiles[torch.arange(len(tiles))[:, None], self.table[truth]]
@@ -106,9 +106,9 @@ else:
     seconds = median_seconds(
         {"ours": lambda: mine(batch, True), "torch": lambda: theirs(batch, True)}
     )
-    rates = 16 * BATCH_SIZE / seconds["ours"], BATCH_SIZE / seconds["torch"]
+    rates = BATCH_SIZE / seconds["ours"], BATCH_SIZE / seconds["torch"]
     print(
         keras.backend.backend(),
-        "{:,.0f} against {:,.0f} puzzles a second:".format(*rates),
-        f"{rates[0] / rates[1]:.1f}×",
+        "{:,.0f} against {:,.0f} images a second:".format(*rates),
+        f"{rates[0] / rates[1]:.1f}×. Ours scores 16 puzzles on each, and the baseline one.",
     )

@@ -16,11 +16,11 @@ class PaperRelationNetwork(nn.Module):
             self.trunk.extend([nn.Conv2d(channels, 24, 3, 2, 1), nn.ReLU(), nn.BatchNorm2d(24)])
         self.g = mlp(2 * 26 + 11, *[width] * 4)
         self.f = nn.Sequential(mlp(width, 256, 256), nn.Linear(256, 10))
-        self.places = nn.Buffer(torch.cartesian_prod(*[torch.linspace(-1, 1, 5)] * 2))
+        self.positions = nn.Buffer(torch.cartesian_prod(*[torch.linspace(-1, 1, 5)] * 2))
 
     def forward(self, image: torch.Tensor, question: torch.Tensor) -> torch.Tensor:
         cells = self.trunk(image / 255).flatten(2).transpose(1, 2)
-        objects = torch.cat([cells, self.places.expand(len(cells), -1, -1)], dim=-1)
+        objects = torch.cat([cells, self.positions.expand(len(cells), -1, -1)], dim=-1)
         return self.f(self.g(all_pairs(objects, question)).sum(dim=(1, 2)))
 
 

@@ -22,7 +22,7 @@ _PROGRAM = [{"inputs": [0], "function": "filter_material", "value_inputs": ["rub
 
 
 def photos(folder: Path, count: int, suffix: str = ".jpg") -> list[Path]:
-    """Pictures of 480×320, smooth with some grain."""
+    """Images of 480×320, smooth with some grain."""
     folder.mkdir(parents=True)
     rng, files = np.random.default_rng(0), [folder / f"{n}{suffix}" for n in range(count)]
     smooth = Image.fromarray(rng.integers(250, size=(8, 12, 3), dtype="uint8")).resize((480, 320))
@@ -62,7 +62,7 @@ def write_table(root: Path, count: int) -> Path:
 
 
 def write_clevr(root: Path, count: int) -> Path:
-    """Ten questions a picture, each with a program of about CLEVR's size."""
+    """Ten questions an image, each with a program of about CLEVR's size."""
     photos(root / "images" / "train", count // 10, ".png")
     (root / "questions").mkdir()
     with (root / "questions" / "CLEVR_train_questions.json").open("w") as file:

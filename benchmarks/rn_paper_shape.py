@@ -8,7 +8,6 @@ from collections.abc import Callable
 
 import keras
 import torch
-from keras_spatial.recipes.training import precision
 from paper_rn import PaperRelationNetwork
 from timing import median_seconds
 
@@ -38,10 +37,10 @@ def baseline(width: int, mixed: bool, size: int) -> Callable[[], object]:
 
 
 def ours(width: int, mixed: bool, size: int) -> Callable[[], object]:
-    """With eight questions on each picture."""
+    """With eight questions on each image."""
     inputs, answers = ks.datasets.sort_of_clevr(size // 8, all_questions=True)
     inputs["question"], answers = inputs["question"][:, :8], answers[:, :8]
-    with precision(mixed):
+    with ks.training.precision(mixed):
         model = ks.zoo.load("rn_sortofclevr_paper", pretrained=False, g_units=[width] * 4)
     return lambda: model.train_on_batch(inputs, answers)
 

@@ -1,4 +1,4 @@
-"""How much sooner the recipe passes 89% relational accuracy than the paper's shape would.
+"""The recipe's time to 89% relational accuracy, beside an estimate for the paper's architecture.
 
 python benchmarks/rn_time_to_accuracy.py [SEED ...]
 """
@@ -6,16 +6,14 @@ python benchmarks/rn_time_to_accuracy.py [SEED ...]
 import sys
 import tempfile
 import time
-from pathlib import Path
 
 import keras
 import torch
-from keras_spatial.zoo.rn_sortofclevr import recipe
 from paper_rn import PaperRelationNetwork
 from timing import median_seconds
 
 import keras_spatial as ks
-from keras_spatial.recipes import Run, train
+from keras_spatial_zoo.data.sort_of_clevr import VALIDATION_SEED, accuracy_by_kind
 
 QUESTIONS_THE_BASELINE_NEEDS = 3.9e6
 TARGET = 0.89
@@ -28,10 +26,10 @@ class ReachedError(Exception):
 class StopAtTarget(keras.callbacks.Callback):
     def __init__(self) -> None:
         super().__init__()
-        self.validation = ks.datasets.sort_of_clevr(**recipe.VALIDATION, all_questions=True)
+        self.validation = ks.datasets.sort_of_clevr(500, seed=VALIDATION_SEED, all_questions=True)
 
     def on_epoch_end(self, epoch: int, logs: object = None) -> None:
-        if recipe.accuracy_by_kind(self.model, *self.validation)["relational_accuracy"] > TARGET:
+        if accuracy_by_kind(self.model, *self.validation)["relational_accuracy"] > TARGET:
             raise ReachedError
 
 
@@ -40,7 +38,7 @@ def recipe_seconds(seed: int) -> float:
     start = time.perf_counter()
     with tempfile.TemporaryDirectory() as folder:
         try:
-            train(Run("rn_sortofclevr", Path(folder), seed=seed), [StopAtTarget()])
+            ks.train("rn_sortofclevr", out=folder, seed=seed, callbacks=[StopAtTarget()])
         except ReachedError:
             return time.perf_counter() - start
     return float("inf")
@@ -65,7 +63,7 @@ if __name__ == "__main__":
     # Its public version uses 64. It gets the faster of that and a batch that suits the cache.
     rate = max(baseline_questions_per_second(size) for size in (16, 64))
     baseline = QUESTIONS_THE_BASELINE_NEEDS / rate
-    print(f"baseline: {rate:.0f} questions a second, so {baseline:.0f} s")
+    print(f"baseline: {rate:.0f} questions a second, so {baseline:.0f} s if extrapolated")
     for seed in map(int, sys.argv[1:] or [0]):
         seconds = recipe_seconds(seed)
-        print(f"{keras.backend.backend()} seed {seed}: {seconds:.0f} s, {baseline / seconds:.0f}×")
+        print(f"{keras.backend.backend()} seed {seed}: {seconds:.0f} s")

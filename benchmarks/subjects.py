@@ -9,7 +9,6 @@ import numpy as np
 from keras import layers, ops
 
 import keras_spatial as ks
-from keras_spatial.recipes import find_recipe
 
 Data = tuple[Any, Any, Any]
 """Inputs for `predict`, and then inputs and targets for `fit`."""
@@ -131,7 +130,7 @@ def data(name: str, model: Any, count: int, large: bool = False) -> Data:
             return values[:, rows][:, :, rows].copy()
         return values.repeat(10, axis=1) if large and values.ndim == 3 else values  # a story
 
-    x = keras.tree.map_structure(sized, find_recipe(ks.zoo.info(name)).golden_inputs())
+    x = keras.tree.map_structure(sized, ks.recipe(name).golden_inputs(model))
     if hasattr(model, "sample"):
         return x, rng.integers(256, size=(count, *model.image_size, 3), dtype="uint8"), None
     if isinstance(model.output, dict):

@@ -12,7 +12,6 @@ from pathlib import Path
 import keras
 
 import keras_spatial as ks
-from keras_spatial.recipes import warmup_cosine
 
 parser = argparse.ArgumentParser(description=__doc__)
 parser.add_argument("data", type=Path)
@@ -45,13 +44,13 @@ else:
     )
     backbone = ks.models.as_backbone(resnet, ["P3", "P4"])
     model = ks.models.faster_rcnn(labels=train.labels, backbone=backbone)
-model.compile_default(warmup_cosine(options.rate, options.epochs * len(train), warmup_steps=50))
+steps = options.epochs * len(train)
+model.compile_default(ks.training.warmup_cosine(options.rate, steps, warmup_steps=50))
 model.fit(train, epochs=options.epochs, verbose=2)
 
 scores = ks.callbacks.score_detector(model, test)
 print(unseen, train.image_size, scores)
-ks.zoo.save(model, options.out, task="Finds blood cells", metrics=scores)
+ks.zoo.save(model, options.out, task="Object detection of blood cells", metrics=scores)
 files = test.files[:4]
-pictures = [ks.datasets.read_image(file) for file in files]
-figure = ks.plots.boxes(pictures, model.predict(files), model.labels, columns=2)
+figure = ks.plots.boxes(files, model.predict(files), model.labels, columns=2)
 ks.plots.save(figure, options.out / "samples.png")

@@ -8,43 +8,52 @@ Its control fine-tunes the same plain network for as long.
 """
 
 import argparse
-from pathlib import Path
+import itertools
+import tempfile
+from typing import Any
 
 import keras
-from keras_spatial.zoo.cgc_resnet_cifar10.recipe import LEARNING_RATE, RECIPE, STEPS
 
 import keras_spatial as ks
-from keras_spatial import recipes
 
 NAME = "cgc_resnet_cifar10"
-
-parser = argparse.ArgumentParser(description=__doc__)
-parser.add_argument("variants", nargs="+", choices=["gated", "plain", "converted"])
-parser.add_argument("--steps", type=int, default=STEPS)
-parser.add_argument("--seeds", type=int, nargs="+", default=[0])
-parser.add_argument("--mixed-precision", action="store_true")
-options = parser.parse_args()
-if options.mixed_precision:
-    keras.config.set_dtype_policy("mixed_bfloat16")
+SETTINGS = ks.recipe(NAME).settings
 
 
-def train(title: str, model: keras.Model, seed: int, steps: int, rate: float) -> None:
-    recipes.fit(
-        RECIPE.plan_for(model, recipes.Run(NAME, Path(), steps=steps, seed=seed), rate), seed
-    )
-    print(f"{title}, seed {seed}, {steps} steps:", RECIPE.evaluate(model), flush=True)
+def train(title: str, start: Any, seed: int, steps: int, **arguments: Any) -> keras.Model:
+    with tempfile.TemporaryDirectory() as out:
+        model = ks.train(start, out=out, steps=steps, seed=seed, **arguments)
+        print(f"{title}, seed {seed}, {steps} steps:", ks.zoo.info(out).metrics, flush=True)
+    return model
 
 
-for seed in options.seeds:
-    for variant in options.variants:
-        keras.utils.set_random_seed(seed)
+def with_gates(plain: keras.Model) -> keras.Model:
+    """No builder makes a converted model, so its weights go into one that `ks.train` can save."""
+    converted = ks.models.convert(plain, to="cgc", layers=lambda layer: "stage" in layer.name)
+    gated = ks.zoo.load(NAME, pretrained=False, gated=True)
+    gated.set_weights(converted.get_weights())
+    return gated
+
+
+def main(arguments: list[str] | None = None) -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("variants", nargs="+", choices=["gated", "plain", "converted"])
+    parser.add_argument("--steps", type=int, default=SETTINGS.steps)
+    parser.add_argument("--seeds", type=int, nargs="+", default=[0])
+    parser.add_argument("--mixed-precision", action="store_true")
+    options = parser.parse_args(arguments)
+
+    mixed = {"mixed_precision": options.mixed_precision}
+    for seed, variant in itertools.product(options.seeds, options.variants):
         gated = variant == "gated"
-        model = ks.zoo.load(NAME, pretrained=False, gated=gated)
-        train("gated" if gated else "plain", model, seed, options.steps, LEARNING_RATE)
+        model = train(
+            variant if gated else "plain", NAME, seed, options.steps, gated=gated, **mixed
+        )
         if variant == "converted":
-            converted = ks.models.convert(model, to="cgc", layers=lambda x: "stage" in x.name)
-            for title, tuned in [
-                ("converted, fine-tuned", converted),
-                ("plain, fine-tuned", model),
-            ]:
-                train(title, tuned, seed, options.steps // 6, LEARNING_RATE / 4)
+            steps, rate = max(options.steps // 6, 1), SETTINGS.learning_rate / 4
+            for title, start in [("converted", with_gates(model)), ("plain", model)]:
+                train(f"{title}, fine-tuned", start, seed, steps, learning_rate=rate, **mixed)
+
+
+if __name__ == "__main__":
+    main()

@@ -26,13 +26,8 @@ from rich.progress import track
 import keras_spatial as ks
 
 PADDING, UNKNOWN, START, END = range(4)
-LENGTHS = (
-    12,
-    15,
-    19,
-    24,
-    32,
-)  # of training batches; one sentence in 500 is longer, and is left out
+# Of training batches. One sentence in 500 is longer, and is left out.
+LENGTHS = (12, 15, 19, 24, 32)
 LONGEST = 48  # of a translation
 BATCH_SIZE, DROPOUT = 128, 0.1
 TOY = ["Ein Hund rennt.", "Zwei Hunde sitzen."] * 4, ["A dog runs.", "Two dogs sit."] * 4
@@ -65,8 +60,8 @@ def make_model(
     """From `[source, target so far]` tokens to the logits of each next target token."""
 
     def embedded(tokens: Any, words: int) -> Any:
-        places = ops.cumsum(ops.ones_like(tokens), axis=1)
-        x = layers.Embedding(words, width)(tokens) + layers.Embedding(256, width)(places)
+        positions = ops.cumsum(ops.ones_like(tokens), axis=1)
+        x = layers.Embedding(words, width)(tokens) + layers.Embedding(256, width)(positions)
         return layers.Dropout(DROPOUT)(layers.LayerNormalization(epsilon=1e-5)(x))
 
     def add(x: Any, change: Any) -> Any:
@@ -162,9 +157,9 @@ def translate(model: keras.Model, source: np.ndarray) -> np.ndarray:
     lengths = np.count_nonzero(source, axis=1)
     for rows in np.array_split(np.argsort(lengths), math.ceil(len(source) / 50)):
         read = source[rows, : rounded_up(lengths[rows].max())]
-        for place in range(LONGEST):
-            guess = likeliest.predict_on_batch([read, written[rows, : rounded_up(place + 1)]])
-            written[rows, place + 1] = guess[:, place]
+        for position in range(LONGEST):
+            guess = likeliest.predict_on_batch([read, written[rows, : rounded_up(position + 1)]])
+            written[rows, position + 1] = guess[:, position]
             if (written[rows] == END).any(axis=1).all():
                 break
     return written[:, 1:]
@@ -192,8 +187,6 @@ def main(arguments: list[str] | None = None) -> None:
     )
     parser.add_argument("--mixed-precision", action="store_true", help="compute in bfloat16")
     options = parser.parse_args(arguments)
-    if options.mixed_precision:
-        keras.config.set_dtype_policy("mixed_bfloat16")
     if options.smoke:
         training, test, seeds, steps, size = TOY, TOY, [0], 2, {"width": 8, "depth": 1}
     elif options.data:
@@ -207,7 +200,8 @@ def main(arguments: list[str] | None = None) -> None:
     curves = {"CGC": [], "plain": []}
     for name, seed in itertools.product(curves, seeds):
         keras.utils.set_random_seed(seed)
-        model = make_model(len(german.known), len(english.known), name == "CGC", **size)
+        with ks.training.precision(options.mixed_precision):
+            model = make_model(len(german.known), len(english.known), name == "CGC", **size)
         curves[name].append(train(model, source, target, steps, seed))
         written = [*map(english.decode, translate(model, german.encode(test[0])))]
         bleu = sacrebleu.corpus_bleu(written, [test[1]]).score

@@ -29,7 +29,7 @@ MOTIONS = {
     "shaking": _SHAKE,
     "nodding": 1j * _SHAKE,
 }
-"""The digit's place in each frame, as x + iy, at a speed of about 1."""
+"""The digit's position in each frame, as x + iy, at a speed of about 1."""
 VARIANTS = {
     "CGC": (ks.layers.CGC, False),
     "plain": (layers.Conv3D, False),
@@ -46,10 +46,10 @@ def clips(digits: np.ndarray, count: int, rng: np.random.Generator, still: bool 
     canvas = np.pad(small.mean((3, 5)) / 255, [(0, 0), (0, 0), (0, SIZE - 14), (0, SIZE - 14)])
     motions = rng.integers(len(MOTIONS), size=count)
     paths = np.array([*MOTIONS.values()])[motions] * rng.uniform(1, 3, (count, 1))
-    places = np.stack([paths, 0 * paths]) + rng.uniform(0, SIZE, (2, count, 1, 2)) @ [1, 1j]
+    positions = np.stack([paths, 0 * paths]) + rng.uniform(0, SIZE, (2, count, 1, 2)) @ [1, 1j]
     y, x = (
         (np.arange(SIZE) - np.floor(p[..., None]).astype(int)) % SIZE
-        for p in (places.imag, places.real)
+        for p in (positions.imag, positions.real)
     )
     digit, clip = np.ogrid[:2, :count, :1, :1, :1][:2]
     frames = canvas.astype("float32")[digit, clip, y[..., None], x[..., None, :]].max(axis=0)

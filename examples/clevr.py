@@ -12,7 +12,6 @@ from typing import Any
 import keras
 
 import keras_spatial as ks
-from keras_spatial.recipes import warmup_cosine
 
 
 def make_model(train: Any) -> Any:
@@ -33,7 +32,7 @@ def main(arguments: list[str] | None = None) -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path)
     parser.add_argument("--epochs", type=int, default=300)
-    parser.add_argument("--batch-size", type=int, default=64, help="pictures, of ten questions")
+    parser.add_argument("--batch-size", type=int, default=64, help="images, of ten questions")
     parser.add_argument("--image-size", type=int, default=128)
     parser.add_argument("--mixed-precision", action="store_true", help="compute in bfloat16")
     parser.add_argument("--score-on", default="val", choices=["train", "val"])
@@ -41,15 +40,14 @@ def main(arguments: list[str] | None = None) -> None:
     options = parser.parse_args(arguments)
 
     keras.utils.set_random_seed(0)
-    if options.mixed_precision:
-        keras.config.set_dtype_policy("mixed_bfloat16")
     train, scored = (
         ks.datasets.read_clevr(options.data, x, options.image_size, batch_size=options.batch_size)
         for x in ("train", options.score_on)
     )
-    model, steps = make_model(train), options.epochs * len(train)
+    with ks.training.precision(options.mixed_precision):
+        model, steps = make_model(train), options.epochs * len(train)
     # Without a long warm-up the model settles for what the question alone tells.
-    model.compile_default(warmup_cosine(5e-4, steps, warmup_steps=steps // 10))
+    model.compile_default(ks.training.warmup_cosine(5e-4, steps, warmup_steps=steps // 10))
     resume = keras.callbacks.BackupAndRestore(f"{options.out}_backup")
     model.fit(train, epochs=options.epochs, callbacks=[resume], verbose=2)
 

@@ -13,14 +13,10 @@ from typing import Any
 
 import keras
 import numpy as np
-from keras_spatial.recipes.questions import compile_with_muon
-from keras_spatial.recipes.training import precision
 
 import keras_spatial as ks
-from keras_spatial.datasets.sort_of_clevr_scenes import COLOURS, SIZE, paint, scatter
-from keras_spatial.layers.normalization import BatchNorm
-from keras_spatial.recipes import Plan, fit, warmup_cosine
 
+COLOURS = ks.datasets.Scenes.colours
 MOST, SUBJECTS = 10, 4  # objects in a scene, and those that are asked about
 KINDS = ("left", "top", "closest", "farthest", "same shape", "same colour")
 LABELS = ["no", "yes", "square", "circle", *map(str, range(1, MOST + 1))]
@@ -30,12 +26,12 @@ QUESTIONS = np.array([*map(np.concatenate, _PARTS)], "float32")  # colour, shape
 
 def examples(count: int, rng: np.random.Generator) -> tuple[Any, ...]:
     """Return inputs, answers, and a weight of 1 for the questions that name one object."""
-    centres = scatter(count, MOST, rng)
+    centres = ks.datasets.scatter_objects(count, MOST, rng)
     colour, shape = (rng.integers(n, size=(count, MOST)) for n in (len(COLOURS), 2))
     present = np.arange(MOST) < rng.integers(3, MOST + 1, size=(count, 1))
     disc = np.hypot(*np.ogrid[-5:6, -5:6]) <= 5
     sprites = (disc | (shape == 0)[..., None, None]) & present[..., None, None]
-    images = paint(centres, np.array(list(COLOURS.values()))[colour], sprites)
+    images = ks.datasets.paint_objects(centres, np.array(list(COLOURS.values()))[colour], sprites)
 
     def alike(values: np.ndarray) -> np.ndarray:
         return ((values[:, :, None] == values[:, None]) & present[:, None]).sum(-1)
@@ -43,9 +39,10 @@ def examples(count: int, rng: np.random.Generator) -> tuple[Any, ...]:
     distances = np.linalg.norm(centres[:, :, None] - centres[:, None], axis=-1)
     others = present[:, None] & ~np.eye(MOST, dtype=bool)
     scene, identity = np.arange(count)[:, None], 2 * colour + shape
+    middle = images.shape[1] / 2
     answers = [
-        LABELS.index("no") + (centres[..., 0] < SIZE / 2),
-        LABELS.index("no") + (centres[..., 1] < SIZE / 2),
+        LABELS.index("no") + (centres[..., 0] < middle),
+        LABELS.index("no") + (centres[..., 1] < middle),
         LABELS.index("square") + shape[scene, np.where(others, distances, np.inf).argmin(-1)],
         LABELS.index("square") + shape[scene, np.where(others, distances, 0).argmax(-1)],
         LABELS.index("1") - 1 + alike(shape),
@@ -70,7 +67,7 @@ def report(model: keras.Model, seed: int) -> None:
 
 
 def make_model() -> keras.Model:
-    """Objects that look alike differ only in their place, so the trunk ends in a CoordConv."""
+    """Objects that look alike differ only in their position, so the trunk ends in a CoordConv."""
     x = image = keras.Input((None, None, 3))
     x = ks.layers.ScalePixels(-1 / 128, 255 / 128)(x)
     convolutions = [
@@ -79,7 +76,7 @@ def make_model() -> keras.Model:
         ks.layers.CoordConv(32, 3, 1, "same", use_bias=False),
     ]
     for convolution in convolutions:
-        x = keras.layers.ReLU()(BatchNorm()(convolution(x)))
+        x = keras.layers.ReLU()(keras.layers.BatchNormalization(momentum=0.9)(convolution(x)))
     return ks.models.relation_vqa(
         question_length=QUESTIONS.shape[1],
         labels=LABELS,
@@ -96,10 +93,10 @@ def main(arguments: list[str] | None = None) -> None:
     options = parser.parse_args(arguments)
 
     keras.utils.set_random_seed(0)
-    with precision(options.mixed_precision):
+    with ks.training.precision(options.mixed_precision):
         model = make_model()
-    compile_with_muon(model, warmup_cosine(4e-3, options.steps, 100))
-    fit(Plan(model, lambda rng, _: examples(32, rng), options.steps, ks.zoo.DataCredit()))
+    ks.training.compile_with_muon(model, ks.training.warmup_cosine(4e-3, options.steps, 100))
+    ks.training.fit(ks.training.Stage(model, lambda rng, _: examples(32, rng), options.steps))
     report(model, seed=1 if options.tune else 2)
 
 

@@ -2,7 +2,7 @@
 
 python examples/jigsaw_transfer.py probe
 python examples/jigsaw_transfer.py labels --starts scratch pretrained stage3
-python examples/jigsaw_transfer.py cures
+python examples/jigsaw_transfer.py shortcuts
 """
 
 import argparse
@@ -12,12 +12,8 @@ from typing import Any
 import keras
 import numpy as np
 import scipy
-from keras_spatial.recipes.classification import shifted
-from keras_spatial.zoo.jigsaw_imagenette.recipe import DATA, RECIPE
 
 import keras_spatial as ks
-from keras_spatial.datasets.public import IMAGENETTE
-from keras_spatial.recipes import Plan, Run, fit, warmup_cosine
 
 BATCH_SIZE = 32
 WITHOUT = {
@@ -26,11 +22,11 @@ WITHOUT = {
     "normalising": {"normalize": False},
     "grey": {"grey_share": 0},
     "shifts": {"channel_shift": 0},
-    "any cure": {"gap": 0, "normalize": False, "grey_share": 0, "channel_shift": 0},
+    "any prevention": {"gap": 0, "normalize": False, "grey_share": 0, "channel_shift": 0},
 }
 
 parser = argparse.ArgumentParser(description=__doc__)
-parser.add_argument("studies", nargs="+", choices=["probe", "labels", "cures"])
+parser.add_argument("studies", nargs="+", choices=["probe", "labels", "shortcuts", "cures"])
 parser.add_argument("--model", default="jigsaw_imagenette")
 parser.add_argument("--seeds", type=int, nargs="+", default=[0], choices=range(10))
 parser.add_argument("--starts", nargs="+", default=["scratch", "pretrained"], help="or stageN")
@@ -40,17 +36,17 @@ parser.add_argument("--tune", action="store_true", help="score on a fifth of the
 parser.add_argument("--mixed-precision", action="store_true")
 parser.add_argument("--out", type=Path, default=Path("runs/jigsaw_transfer"))
 options = parser.parse_args()
-keras.config.set_dtype_policy("mixed_bfloat16" if options.mixed_precision else "float32")
 
 
 def read(part: str) -> tuple[np.ndarray, np.ndarray]:
-    data = ks.datasets.read_images(IMAGENETTE.find() / part, 128)
+    data = ks.datasets.read_images(ks.datasets.imagenette(), 128, split=part)
     return data.examples(np.random.default_rng(0).permutation(len(data.files)))
 
 
 def load(pretrained: bool, seed: int = 0, **arguments: Any) -> Any:
     keras.utils.set_random_seed(seed)
-    return ks.zoo.load(options.model, pretrained, **arguments)
+    with ks.training.precision(options.mixed_precision):
+        return ks.zoo.load(options.model, pretrained, **arguments)
 
 
 def probe(backbone: keras.Model) -> tuple[str, np.ndarray]:
@@ -76,17 +72,31 @@ def probe(backbone: keras.Model) -> tuple[str, np.ndarray]:
 def on_few_labels(start: str, seed: int) -> float:
     """Train on a tenth of the labels, another tenth for each seed."""
     frozen = None if start in ("scratch", "pretrained") else start
-    model = load(start != "scratch", seed).classifier(num_classes=10, freeze_through=frozen)
-    model.compile_default(warmup_cosine(options.rate, options.steps, 30))
+    with ks.training.precision(options.mixed_precision):
+        model = load(start != "scratch", seed).classifier(num_classes=10, freeze_through=frozen)
+    model.compile_default(ks.training.warmup_cosine(options.rate, options.steps, 30))
     labelled = np.arange(tenth) + seed * tenth
 
     def batch(rng: np.random.Generator, _: int) -> Any:
         rows = rng.choice(labelled, BATCH_SIZE)
         plain, mirrored = np.split(images[rows], 2)
-        return shifted(np.concatenate([plain, mirrored[:, :, ::-1]]), 12, rng), classes[rows]
+        both = np.concatenate([plain, mirrored[:, :, ::-1]])
+        return ks.datasets.shifted(both, 12, rng), classes[rows]
 
-    fit(Plan(model, batch, options.steps, DATA), seed)
+    ks.training.fit(ks.training.Stage(model, batch, options.steps), seed)
     return model.evaluate(*test, verbose=0)[1]
+
+
+def pretrained_briefly(**arguments: Any) -> Any:
+    """As the recipe does, on nine tenths of the photos, but with fewer and smaller batches."""
+    model, settings = load(pretrained=False, **arguments), ks.recipe("jigsaw_imagenette").settings
+    model.task.compile(model, settings.changed(steps=options.steps))
+
+    def batch(rng: np.random.Generator, _: int) -> Any:
+        return (rng.choice(images[tenth:], BATCH_SIZE),)
+
+    ks.training.fit(ks.training.Stage(model, batch, options.steps))
+    return model
 
 
 images, classes = read("train")
@@ -114,10 +124,8 @@ if "labels" in options.studies:
     for start in options.starts:
         print(start, *(f"{on_few_labels(start, seed):.1%}" for seed in options.seeds), flush=True)
 
-if "cures" in options.studies:
+if {"shortcuts", "cures"} & set(options.studies):  # two names of one study
     for name, arguments in WITHOUT.items():
-        model = load(pretrained=False, **arguments)
-        run = Run(options.model, options.out / f"without {name}")
-        fit(RECIPE.plan_for(model, images, run, options.steps, BATCH_SIZE))
+        model = pretrained_briefly(**arguments)
         solved = model.evaluate(test[0], verbose=0, return_dict=True)["accuracy"]
         print(f"without {name}: puzzles {solved:.1%},", probe(model.backbone)[0], flush=True)

@@ -3,17 +3,20 @@
 python examples/mnist_detection.py [SEED ...]
 """
 
-import sys
-from pathlib import Path
+import argparse
+import itertools
+import tempfile
 
-import keras
-from keras_spatial.zoo.faster_rcnn_mnist.recipe import RECIPE
+import keras_spatial as ks
 
-from keras_spatial import recipes
+parser = argparse.ArgumentParser(description=__doc__)
+parser.add_argument("seeds", type=int, nargs="*", default=[0])
+parser.add_argument("--steps", type=int, help="default: the recipe's")
+options = parser.parse_args()
 
-for seed in map(int, sys.argv[1:] or [0]):
-    for coordinates in (False, True):
-        keras.utils.set_random_seed(seed)
-        plan = RECIPE.usual_plan(recipes.Run("faster_rcnn_mnist", Path()), coordinates=coordinates)
-        recipes.fit(plan, seed)
-        print(f"{seed=} {coordinates=}", RECIPE.evaluate(plan.model), flush=True)
+for seed, coordinates in itertools.product(options.seeds, (False, True)):
+    with tempfile.TemporaryDirectory() as out:
+        ks.train(
+            "faster_rcnn_mnist", out=out, steps=options.steps, seed=seed, coordinates=coordinates
+        )
+        print(f"{seed=} {coordinates=}", ks.zoo.info(out).metrics, flush=True)

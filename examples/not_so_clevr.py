@@ -1,41 +1,40 @@
 """CoordConv beside plain convolutions on the paper's three tasks, with the same training.
 
-Each map shows the score of the square centred at that place. Training never sees the bottom right.
+Each map shows the score of the square centred there. Training never sees the bottom right.
 """
 
 import argparse
+import tempfile
 
-import keras
 import numpy as np
 
 import keras_spatial as ks
-from keras_spatial import recipes
-from keras_spatial.datasets.not_so_clevr_squares import all_centres
 
-TASKS = ("classifier", "regressor", "renderer")
+MODELS = ("classifier", "regressor", "renderer")
 WORST_ERROR = 5  # pixels: the darkest colour in the regressors' maps
 
 
 def main(steps: int | None, seed: int, out: str) -> None:
+    train, test = ks.datasets.not_so_clevr()
+    squares = {form: np.concatenate([train[form], test[form]]) for form in train}
+    x, y = squares["centre"].astype(int).T
     maps, titles = [], []
     for kind, options in {"CoordConv": {}, "plain": {"coordinates": False, "width": 32}}.items():
-        for task in TASKS:
-            keras.utils.set_random_seed(seed)
-            recipe = recipes.find_recipe(ks.zoo.info(f"coordconv_{task}"))
-            model = ks.zoo.load(f"coordconv_{task}", pretrained=False, **options)
-            recipes.fit(recipe.usual_plan(model, steps), seed)
+        for name in MODELS:
+            with tempfile.TemporaryDirectory() as run:
+                model = ks.train(f"coordconv_{name}", out=run, steps=steps, seed=seed, **options)
+                results = ks.zoo.info(run).metrics
+            print(f"{kind} {name}, {model.count_params():,} parameters:", results)
 
-            scores = recipe.score_every_square(model)
-            results = recipe.by_split(scores)
-            print(f"{kind} {task}, {model.count_params():,} weights:", results)
-            quality = np.full((64, 64), np.nan)
-            x, y = all_centres().T
-            quality[y, x] = 1 - scores / WORST_ERROR if task == "regressor" else scores
+            task, quality = model.task, np.full((64, 64), np.nan)
+            outputs = model.predict(squares[task.source], verbose=0)
+            scores = task.measure(outputs, squares[task.target])
+            quality[y, x] = 1 - scores / WORST_ERROR if name == "regressor" else scores
             maps.append(quality)
-            unseen = results[f"quadrant_{recipe.metric}"]
-            titles.append(f"{kind} {task}\nbottom right: {recipe.metric} {unseen:.2f}")
-    figure = ks.plots.maps(maps, titles, columns=len(TASKS))
-    figure.suptitle("The score at each place: yellow is right, purple is wrong")
+            unseen = results[f"quadrant_{task.metric}"]
+            titles.append(f"{kind} {name}\nbottom right: {task.metric} {unseen:.2f}")
+    figure = ks.plots.maps(maps, titles, columns=len(MODELS))
+    figure.suptitle("The score at each position: yellow is right, purple is wrong")
     ks.plots.save(figure, out)
 
 

@@ -7,21 +7,18 @@ It takes the steps of both of the recipe's stages, on the same batches, and alwa
 
 import argparse
 from dataclasses import replace
-from pathlib import Path
 from typing import Any
 
 import keras
 import numpy as np
 from keras import layers, ops
-from keras_spatial.zoo.rn_sortofclevr.recipe import TEST_SEED, accuracy_by_kind
-from keras_spatial.zoo.rn_sortofclevr_paper.recipe import RECIPE
 
 import keras_spatial as ks
-from keras_spatial.recipes import Run, fit
+
+NAME = "rn_sortofclevr_paper"
 
 
-def make_model() -> keras.Model:
-    paper = ks.zoo.load("rn_sortofclevr_paper", pretrained=False)
+def make_model(paper: Any) -> keras.Model:
     image, question = (
         keras.Input((75, 75, 3), name="image"),
         keras.Input((None, 11), name="question"),
@@ -34,23 +31,29 @@ def make_model() -> keras.Model:
     return keras.Model({"image": image, "question": question}, answer)
 
 
+def train(model: keras.Model, stage: ks.training.Stage) -> None:
+    """Train with the stage's optimizer and batches, less their hint of where the objects are."""
+
+    def without_cells(rng: np.random.Generator, step: int) -> Any:
+        inputs, answers = stage.batch(rng, step)
+        return {name: inputs[name] for name in model.input}, answers
+
+    model.compile_from_config(stage.model.get_compile_config())
+    ks.training.fit(replace(stage, model=model, batch=without_cells))
+
+
 def main(arguments: list[str] | None = None) -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--steps", type=int, help="of the second stage")
-    run = Run("rn_sortofclevr_paper", Path(), steps=parser.parse_args(arguments).steps)
+    recipe = ks.recipe(NAME)
+    settings = recipe.settings.changed(steps=parser.parse_args(arguments).steps)
 
-    keras.utils.set_random_seed(run.seed)
-    model = make_model()
-    first = RECIPE.first_stage(model, run)
-
-    def without_cells(rng: np.random.Generator, step: int) -> Any:
-        inputs, answers = first.batch(rng, step)
-        return {name: inputs[name] for name in model.input}, answers
-
-    fit(replace(first, batch=without_cells), run.seed + 1)
-    fit(RECIPE.second_stage(model, run), run.seed)
-    test = ks.datasets.sort_of_clevr(RECIPE.test_scenes, seed=TEST_SEED, all_questions=True)
-    print(f"{model.count_params():,} weights", accuracy_by_kind(model, *test))
+    keras.utils.set_random_seed(settings.seed)
+    paper = ks.zoo.load(NAME, pretrained=False)
+    model = make_model(paper)
+    for stage in recipe.stages(paper, settings):
+        train(model, stage)
+    print(f"{model.count_params():,} parameters", recipe.score(model, None))
 
 
 if __name__ == "__main__":

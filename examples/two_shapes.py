@@ -4,14 +4,11 @@ Plots where each model puts its shapes, and how far apart.
 """
 
 import argparse
-
-import keras
-from keras_spatial.recipes.generative import TEST_SAMPLES, TEST_SEED
+import tempfile
 
 import keras_spatial as ks
-from keras_spatial import recipes
-from keras_spatial.datasets.two_shapes_scores import find_shapes
 
+SAMPLES, SEED = 2000, 2  # those that `ks.evaluate` scores
 GAN, VAE = "coordconv_gan_shapes", "coordconv_vae_shapes"
 MODELS = {
     "CoordConv GAN, parts": (GAN, None),
@@ -23,16 +20,16 @@ MODELS = {
 
 
 def main(steps: int | None, seed: int, out: str) -> None:
-    centres = {"real": find_shapes(ks.datasets.two_shapes(TEST_SAMPLES)).centres}
+    centres = {"real": ks.datasets.find_shapes(ks.datasets.two_shapes(SAMPLES)).centres}
     for title, (name, control) in MODELS.items():
-        keras.utils.set_random_seed(seed)
-        recipe = recipes.find_recipe(ks.zoo.info(name))
-        model = ks.zoo.load(name, pretrained=control is None, **control or {})
         if control:
-            recipes.fit(recipe.usual_plan(model, steps), seed)
-        scores = recipe.evaluate(model)
+            with tempfile.TemporaryDirectory() as run:
+                model = ks.train(name, out=run, steps=steps, seed=seed, **control)
+        else:
+            model = ks.zoo.load(name)
+        scores = ks.evaluate(model)
         print(f"{title}, generator of {model.generator.count_params():,}:", scores, flush=True)
-        shapes = find_shapes(model.sample(TEST_SAMPLES, TEST_SEED))
+        shapes = ks.datasets.find_shapes(model.sample(SAMPLES, SEED))
         centres[f"{title}\n{scores['valid']:.1%} valid"] = shapes.centres
     ks.plots.save(ks.plots.centres(centres), out)
 

@@ -1,5 +1,6 @@
 """The scripts under examples/ that have no test beside their model's."""
 
+import ast
 import runpy
 from pathlib import Path
 
@@ -9,9 +10,31 @@ from helpers import assert_close, default_backend_only, randomise, unpacked
 
 import keras_spatial as ks
 
+EXAMPLES = Path(__file__).parents[1] / "examples"
+
 
 def example(name):
-    return runpy.run_path(str(Path(__file__).parents[1] / "examples" / f"{name}.py"))
+    return runpy.run_path(str(EXAMPLES / f"{name}.py"))
+
+
+@pytest.mark.parametrize("file", sorted(EXAMPLES.glob("*.py")), ids=lambda file: file.stem)
+def test_only_public_names_are_used(file):
+    for node in ast.walk(ast.parse(file.read_bytes())):
+        if isinstance(node, ast.ImportFrom):
+            assert not node.module.startswith("keras_spatial")
+        elif isinstance(node, ast.Attribute):
+            first, *path = ast.unparse(node).split(".")
+            assert node.attr != "set_dtype_policy"
+            if first == "ks" and len(path) <= 2 and all(map(str.isidentifier, path)):
+                assert path[-1] in (getattr(ks, path[0]) if path[1:] else ks).__all__
+
+
+@default_backend_only
+def test_the_converted_control_starts_as_the_plain_network():
+    plain = ks.zoo.load("cgc_resnet_cifar10", pretrained=False, gated=False)
+    images = np.random.default_rng(0).integers(256, size=(2, 32, 32, 3), dtype="uint8")
+    gated = example("cgc_controls")["with_gates"](plain)
+    assert_close(gated.predict_on_batch(images), plain.predict_on_batch(images), 1e-4)
 
 
 @pytest.mark.parametrize("name", ["coordconv_rl", "cgc_video", "cgc_translation"])

@@ -4,7 +4,7 @@ import numpy as np
 
 
 def shifted(images: np.ndarray, most: int, rng: np.random.Generator) -> np.ndarray:
-    """Move each `(H, W, 3)` image by up to `most` pixels, mirroring its edge into the gap."""
+    """Move each image of a batch by up to `most` random pixels, mirroring its edge into the gap."""
     height, width = images.shape[1:3]
     padded = np.pad(images, [(0, 0), (most, most), (most, most), (0, 0)], "reflect")
     corners = rng.integers(2 * most + 1, size=(len(images), 2))

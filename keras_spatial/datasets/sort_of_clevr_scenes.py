@@ -1,6 +1,7 @@
 """Sort-of-CLEVR (Santoro et al., arXiv:1706.01427): six coloured shapes, and questions on them."""
 
 from dataclasses import dataclass
+from typing import ClassVar
 
 import numpy as np
 
@@ -40,16 +41,18 @@ class Scenes:
     Attributes:
         centres: `(scenes, 6, 2)` whole pixels, as `(x, y)`.
         is_circle: `(scenes, 6)` booleans.
+        colours: The objects' colours by name, as RGB. The same for all scenes.
     """
 
     centres: np.ndarray
     is_circle: np.ndarray
+    colours: ClassVar = COLOURS
 
     @classmethod
     def random(cls, count: int, seed: Seed = None) -> "Scenes":
         """Draw scenes whose shapes are wholly inside, with centres at least 10 pixels apart."""
         rng = np.random.default_rng(seed)
-        centres = scatter(check_count("count", count), len(COLOURS), rng)
+        centres = scatter_objects(check_count("count", count), len(COLOURS), rng)
         return cls(centres, rng.random(centres.shape[:2]) < 0.5)
 
     def __len__(self) -> int:
@@ -88,14 +91,14 @@ class Scenes:
             steps = np.arange(-HALF_WIDTH, HALF_WIDTH + 1)
             disc = steps[:, None] ** 2 + steps**2 <= HALF_WIDTH**2
             sprites = disc | ~self.is_circle[..., None, None]
-        return paint(self.centres, np.array([list(COLOURS.values())]), sprites)
+        return paint_objects(self.centres, np.array([list(COLOURS.values())]), sprites)
 
     def _squared_distances(self) -> np.ndarray:
         return ((self.centres[:, :, None] - self.centres[:, None, :]) ** 2).sum(-1)
 
 
-def scatter(scenes: int, objects: int, rng: np.random.Generator) -> np.ndarray:
-    """Return `(scenes, objects, 2)` centres, at least an object's width apart."""
+def scatter_objects(scenes: int, objects: int, rng: np.random.Generator) -> np.ndarray:
+    """Return `(scenes, objects, 2)` centres on Sort-of-CLEVR's canvas, an object's width apart."""
     centres = np.zeros((scenes, objects, 2), "int64")
     for placed in range(objects):
         redo = np.arange(scenes)
@@ -106,8 +109,14 @@ def scatter(scenes: int, objects: int, rng: np.random.Generator) -> np.ndarray:
     return centres
 
 
-def paint(centres: np.ndarray, colours: np.ndarray, sprites: np.ndarray) -> np.ndarray:
-    """Draw `(scenes, objects, k, k)` opacities on white, in `(scenes or 1, objects, 3)` colours."""
+def paint_objects(centres: np.ndarray, colours: np.ndarray, sprites: np.ndarray) -> np.ndarray:
+    """Draw any cast of objects on white, as `(scenes, 75, 75, 3)` uint8 images.
+
+    Args:
+        centres: `(scenes, objects, 2)`, as from `scatter_objects`.
+        colours: `(scenes or 1, objects, 3)`.
+        sprites: `(scenes, objects, k, k)` opacities, with `k` odd.
+    """
     side, colours = sprites.shape[-1], colours.astype("float32")[:, :, None, None]
     canvas = np.full((len(centres), SIZE + side, SIZE + side, 3), 255, "uint8")
     windows = np.lib.stride_tricks.sliding_window_view(

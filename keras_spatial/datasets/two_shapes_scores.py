@@ -31,7 +31,11 @@ class Shapes:
 
 
 def find_shapes(images: np.ndarray) -> Shapes:
-    """Measure 0-255 images. A pixel has a colour if that channel is above 127."""
+    """Measure images like those of `two_shapes`. A pixel has a colour if that channel is above 127.
+
+    Returns:
+        Which images are `valid`, and for those the red and the blue shape's `centres` as `(x, y)`.
+    """
     valid, found = np.zeros(len(images), bool), []
     for index, lit in enumerate(np.asarray(images) > 127):
         blobs = [_only_blob(lit[..., channel]) for channel in CHANNELS.values()]
