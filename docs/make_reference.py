@@ -12,8 +12,14 @@ from keras_spatial.datasets.babi import StoryBatches
 from keras_spatial.datasets.boxes.batches import BoxBatches
 from keras_spatial.datasets.image_folders import ImageBatches
 from keras_spatial.datasets.questions import QuestionBatches
+from keras_spatial.datasets.reader import Reader
 from keras_spatial.datasets.vqa import VQABatches
 from keras_spatial.models.base import SpatialModel
+from keras_spatial.recipes import Recipe
+from keras_spatial.tasks.detection import Detections
+from keras_spatial.tasks.positions import PositionTask
+from keras_spatial.tasks.results import Predictions
+from keras_spatial.tasks.task import Task
 
 PAGE = Path(__file__).with_name("reference.md")
 READERS = ArrayBatches, ImageBatches, BoxBatches, QuestionBatches, VQABatches, StoryBatches
@@ -26,13 +32,15 @@ def subclasses(cls: type) -> Iterator[type]:
         yield from subclasses(child)
 
 
-RETURNED = [x for x in (*subclasses(SpatialModel), *READERS) if "keras_spatial." in x.__module__]
+MODELS = [x for x in subclasses(SpatialModel) if "keras_spatial." in x.__module__]
+RETURNED = [Predictions, Detections, Recipe, *MODELS, Task, PositionTask, Reader, *READERS]
 
 
 def signature(thing: Any) -> str:
     parameters = inspect.signature(thing.__init__ if inspect.isclass(thing) else thing).parameters
     bare = [x.replace(annotation=x.empty) for x in parameters.values() if x.name != "self"]
     text = str(inspect.Signature(bare)).replace("Ellipsis", "...")
+    text = re.sub(r"PosixPath\('\.'\)|WindowsPath\('\.'\)", "'.'", text)
     return re.sub(r"<(?:built-in )?function (\w+)[^>]*>", r"\1", text)
 
 
@@ -60,12 +68,15 @@ def entry(name: str, thing: Any, is_returned: bool = False) -> str:
 
 def reference() -> str:
     parts = ["# Reference", "`python docs/make_reference.py` writes this page from the docstrings."]
-    parts.append(" · ".join(f"[{package}](#{package})" for package in ks.__all__))
-    for package in ks.__all__:
+    verbs = [name for name in ks.__all__ if inspect.isfunction(getattr(ks, name))]
+    packages = [name for name in ks.__all__ if name not in verbs]
+    parts.append(" · ".join(f"[{name}](#{name})" for name in ("verbs", *packages)))
+    parts += ["## verbs", *(entry(name, getattr(ks, name)) for name in verbs)]
+    for package in packages:
         module = getattr(ks, package)
         parts += [f"## {package}", prose(module.__doc__)]
         parts += [entry(f"{package}.{name}", getattr(module, name)) for name in module.__all__]
-    parts.append("## What the builders and the readers return")
+    parts.append("## What the verbs, the builders and the readers return")
     parts += [entry(cls.__name__, cls, is_returned=True) for cls in RETURNED]
     return "\n\n".join(parts) + "\n"
 
