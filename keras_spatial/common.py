@@ -1,6 +1,7 @@
 """Type names, registration and argument checks that the whole package shares."""
 
 import difflib
+import inspect
 from collections.abc import Collection, Sequence
 from numbers import Integral, Real
 from typing import Any, TypeAlias, TypeVar
@@ -29,6 +30,22 @@ _Class = TypeVar("_Class", bound=type)
 def serializable(cls: _Class) -> _Class:
     """Register a class, so that `.keras` files that use it open without `custom_objects`."""
     return keras.saving.register_keras_serializable(package="keras_spatial")(cls)
+
+
+class ConfiguredLayer(keras.layers.Layer):
+    """A layer that keeps each argument of `__init__` under its own name, and so has a config.
+
+    Keras's own automatic config fails on `*args` and on NumPy's numbers. A subclass outside this
+    package adds its own arguments in `get_config`, as usual.
+    """
+
+    def get_config(self) -> dict[str, Any]:
+        config: dict[str, Any] = {}
+        for cls in reversed(type(self).__mro__):
+            if cls.__module__.startswith("keras_spatial.") and "__init__" in vars(cls):
+                spec = inspect.getfullargspec(vars(cls)["__init__"])
+                config |= {name: getattr(self, name) for name in spec.args[1:] + spec.kwonlyargs}
+        return config | super().get_config()
 
 
 def check_count(name: str, value: Any, minimum: int = 1) -> int:

@@ -5,13 +5,13 @@ from typing import Any
 import keras
 from keras import ops
 
-from keras_spatial.common import Shape, Tensor, serializable
+from keras_spatial.common import ConfiguredLayer, Shape, Tensor, serializable
 from keras_spatial.layers.layout import channel_axis, check_data_format, spatial_rank
 from keras_spatial.ops.coordinates import append_coordinates
 
 
 @serializable
-class AddCoords(keras.layers.Layer):
+class AddCoords(ConfiguredLayer):
     """Appends one channel per spatial axis, running from -1 to 1 along that axis.
 
     Takes `(B, *sizes, C)` with one to three spatial axes, and returns
@@ -46,6 +46,3 @@ class AddCoords(keras.layers.Layer):
         if (channels := shape[axis]) is not None:
             shape[axis] = channels + spatial_rank(self, input_shape) + self.with_r
         return tuple(shape)
-
-    def get_config(self) -> dict[str, Any]:
-        return {**super().get_config(), "with_r": self.with_r, "data_format": self.data_format}

@@ -9,6 +9,7 @@ import numpy as np
 from keras import ops
 
 from keras_spatial.common import (
+    ConfiguredLayer,
     Shape,
     Tensor,
     check_choice,
@@ -21,7 +22,7 @@ from keras_spatial.ops.sets import merge_axes, take_rows
 
 
 @serializable
-class CFN(keras.layers.Layer):
+class CFN(ConfiguredLayer):
     """Scores which permutation shuffled some tiles. One trunk sees each tile alone.
 
     Args:
@@ -134,9 +135,6 @@ class CFN(keras.layers.Layer):
             **super().get_config(),
             "trunk": keras.saving.serialize_keras_object(self.trunk),
             "permutations": self.permutations.tolist(),
-            "tile_units": self.tile_units,
-            "head_units": self.head_units,
-            "head": self.head,
         }
 
     @classmethod

@@ -163,7 +163,3 @@ class CGC(Convolution):
         return (
             self.windows.output_mask(mask) if self.supports_masking and mask is not None else None
         )
-
-    def get_config(self) -> dict[str, Any]:
-        own = ("normalization", "pool_size", "latent_dim", "interaction_groups", "use_mask")
-        return {**super().get_config(), **{name: getattr(self, name) for name in own}}

@@ -7,14 +7,14 @@ import keras
 import numpy as np
 from keras import activations, constraints, initializers, ops, regularizers
 
-from keras_spatial.common import Shape, Tensor, check_choice, check_count
+from keras_spatial.common import ConfiguredLayer, Shape, Tensor, check_choice, check_count
 from keras_spatial.layers.layout import channel_axis, channel_count, check_data_format, spatial_rank
 from keras_spatial.ops.windows import Windows
 
 PerAxis = int | Sequence[int]
 
 
-class Convolution(keras.layers.Layer):
+class Convolution(ConfiguredLayer):
     """Holds, checks and serializes what `keras.layers.Conv2D` takes. Subclasses make the kernel."""
 
     def __init__(
@@ -121,8 +121,6 @@ class Convolution(keras.layers.Layer):
 
     def get_config(self) -> dict[str, Any]:
         config = super().get_config()
-        plain = ("filters", "kernel_size", "strides", "padding", "data_format", "dilation_rate")
-        config.update({name: getattr(self, name) for name in (*plain, "groups", "use_bias")})
         config["activation"] = activations.serialize(self.activation)
         for weight in ("kernel", "bias"):
             for role in ("initializer", "regularizer", "constraint"):

@@ -54,9 +54,6 @@ class CoordConv(Convolution):
         bias = self.add_bias(self.convolve(coordinates, for_coordinates))
         return self.activation(self.convolve(inputs, for_inputs) + bias)
 
-    def get_config(self) -> dict[str, Any]:
-        return {**super().get_config(), "with_r": self.with_r}
-
 
 @serializable
 class CoordConvTranspose(CoordConv):
@@ -101,6 +98,3 @@ class CoordConvTranspose(CoordConv):
         rank = spatial_rank(self, input_shape)
         plain = getattr(keras.layers, f"Conv{rank}DTranspose")(self.filters, **self.geometry(rank))
         return tuple(plain.compute_output_shape(input_shape))
-
-    def get_config(self) -> dict[str, Any]:
-        return {**super().get_config(), "output_padding": self.output_padding}

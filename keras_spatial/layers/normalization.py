@@ -6,7 +6,7 @@ from typing import Any
 import keras
 from keras import ops
 
-from keras_spatial.common import Shape, Tensor, serializable
+from keras_spatial.common import ConfiguredLayer, Shape, Tensor, serializable
 from keras_spatial.ops.batch_norm import torch_batch_norm
 
 
@@ -47,7 +47,7 @@ class ContextNorm(keras.layers.Layer):
 
 
 @serializable
-class UnitVariance(keras.layers.Layer):
+class UnitVariance(ConfiguredLayer):
     """Layer norm with no weights."""
 
     def __init__(self, axes: Sequence[int] = (-1,), **kwargs: Any) -> None:
@@ -59,9 +59,6 @@ class UnitVariance(keras.layers.Layer):
 
     def compute_output_shape(self, input_shape: Shape) -> Shape:
         return input_shape
-
-    def get_config(self) -> dict[str, Any]:
-        return {**super().get_config(), "axes": self.axes}
 
 
 def standardise(x: Tensor, axis: int | tuple[int, ...], epsilon: float = 1e-3) -> Tensor:

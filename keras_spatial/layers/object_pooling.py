@@ -5,7 +5,7 @@ from typing import Any
 import keras
 from keras import ops
 
-from keras_spatial.common import Shape, Tensor, check_count, serializable
+from keras_spatial.common import ConfiguredLayer, Shape, Tensor, check_count, serializable
 from keras_spatial.layers.layout import channel_count, spatial_rank
 from keras_spatial.layers.normalization import standardise
 from keras_spatial.ops.coordinates import coordinate_channels
@@ -16,7 +16,7 @@ _SHARPNESS = 4.0
 
 
 @serializable
-class ObjectPooling(keras.layers.Layer):
+class ObjectPooling(ConfiguredLayer):
     """Pools a channels-last feature map into objects, each by a spatial softmax of its own.
 
     Takes `(B, *sizes, C)` and returns `(B, num_objects, C + len(sizes))`. An object is its
@@ -67,6 +67,3 @@ class ObjectPooling(keras.layers.Layer):
 
     def compute_mask(self, inputs: Tensor, previous_mask: Tensor | None) -> None:
         """The cells are pooled away, and their mask with them."""
-
-    def get_config(self) -> dict[str, Any]:
-        return {**super().get_config(), "num_objects": self.num_objects, "extent": self.extent}

@@ -5,11 +5,18 @@ from typing import Any
 import keras
 from keras import ops
 
-from keras_spatial.common import ImageSize, Shape, Tensor, check_image_size, serializable
+from keras_spatial.common import (
+    ConfiguredLayer,
+    ImageSize,
+    Shape,
+    Tensor,
+    check_image_size,
+    serializable,
+)
 
 
 @serializable
-class PlacePatch(keras.layers.Layer):
+class PlacePatch(ConfiguredLayer):
     """Centres each patch at its position, on a canvas of zeros. What falls outside is cut off.
 
     The patch moves by whole pixels, so it stays sharp. The gradient for the position is that of a
@@ -61,6 +68,3 @@ class PlacePatch(keras.layers.Layer):
 
     def compute_output_shape(self, patches_shape: Shape, places_shape: Shape) -> Shape:
         return (patches_shape[0], *self.size, patches_shape[-1])
-
-    def get_config(self) -> dict[str, Any]:
-        return {**super().get_config(), "size": self.size}

@@ -7,6 +7,7 @@ import keras
 from keras import ops
 
 from keras_spatial.common import (
+    ConfiguredLayer,
     Shape,
     Tensor,
     check_choice,
@@ -22,7 +23,7 @@ from keras_spatial.ops.sets import flatten_cells
 
 
 @serializable
-class RelationNetwork(keras.layers.Layer):
+class RelationNetwork(ConfiguredLayer):
     """Computes `f(Σ_ij g(o_i, o_j, q))` over a set of objects.
 
     `g` and `f` are MLPs with ReLU. The last layer of `f` is linear, so that
@@ -177,18 +178,6 @@ class RelationNetwork(keras.layers.Layer):
 
     def compute_mask(self, inputs: Tensor, previous_mask: Tensor | None) -> None:
         """The objects' axis is pooled away, and their mask with it."""
-
-    def get_config(self) -> dict[str, Any]:
-        return {
-            **super().get_config(),
-            "g_units": self.g_units,
-            "f_units": self.f_units,
-            "self_pairs": self.self_pairs,
-            "position_dims": self.position_dims,
-            "pooling": self.pooling,
-            "heads": self.heads,
-            "chunk_size": self.chunk_size,
-        }
 
     @property
     def _pooled_dim(self) -> int:

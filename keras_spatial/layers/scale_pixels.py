@@ -5,12 +5,12 @@ from typing import Any
 import keras
 from keras import ops
 
-from keras_spatial.common import Shape, Tensor, serializable
+from keras_spatial.common import ConfiguredLayer, Shape, Tensor, serializable
 from keras_spatial.ops.pixels import range_factor
 
 
 @serializable
-class ScalePixels(keras.layers.Layer):
+class ScalePixels(ConfiguredLayer):
     """Computes `pixels * scale + offset`, with pixels in 0-255.
 
     A float image with no value above 1.5 is taken to be in 0-1, and is multiplied by 255 first.
@@ -33,6 +33,3 @@ class ScalePixels(keras.layers.Layer):
 
     def compute_output_shape(self, input_shape: Shape) -> Shape:
         return input_shape
-
-    def get_config(self) -> dict[str, Any]:
-        return {**super().get_config(), "scale": self.scale, "offset": self.offset}

@@ -5,12 +5,12 @@ from typing import Any
 import keras
 from keras import ops
 
-from keras_spatial.common import Shape, Tensor, check_count, serializable
+from keras_spatial.common import ConfiguredLayer, Shape, Tensor, check_count, serializable
 from keras_spatial.ops.sets import merge_axes
 
 
 @serializable
-class SentenceLSTM(keras.layers.Layer):
+class SentenceLSTM(ConfiguredLayer):
     """Reads `(..., L)` tokens through embeddings and an LSTM, and returns its last state."""
 
     def __init__(self, words: int, embedding_dim: int, units: int, **kwargs: Any) -> None:
@@ -34,13 +34,9 @@ class SentenceLSTM(keras.layers.Layer):
     def compute_output_shape(self, input_shape: Shape) -> Shape:
         return *input_shape[:-1], self.units
 
-    def get_config(self) -> dict[str, Any]:
-        names = ("words", "embedding_dim", "units")
-        return {**super().get_config(), **{name: getattr(self, name) for name in names}}
-
 
 @serializable
-class SentenceSum(keras.layers.Layer):
+class SentenceSum(ConfiguredLayer):
     """Sums the embeddings of `(..., L)` tokens, each scaled by a learned vector for its position.
 
     Unlike an LSTM's state, the sum keeps each word readable, so two sentences about the same thing
@@ -63,10 +59,6 @@ class SentenceSum(keras.layers.Layer):
 
     def compute_output_shape(self, input_shape: Shape) -> Shape:
         return *input_shape[:-1], self.units
-
-    def get_config(self) -> dict[str, Any]:
-        names = ("words", "units", "places")
-        return {**super().get_config(), **{name: getattr(self, name) for name in names}}
 
 
 def _look_up(table: Tensor, rows: Tensor) -> Tensor:

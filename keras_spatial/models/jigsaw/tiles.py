@@ -2,10 +2,16 @@
 
 from typing import Any
 
-import keras
 from keras import ops
 
-from keras_spatial.common import Shape, Tensor, check_count, check_fraction, serializable
+from keras_spatial.common import (
+    ConfiguredLayer,
+    Shape,
+    Tensor,
+    check_count,
+    check_fraction,
+    serializable,
+)
 from keras_spatial.layers.noise import Noise
 from keras_spatial.layers.normalization import standardise
 from keras_spatial.ops.pixels import to_unit
@@ -16,7 +22,7 @@ _FAINTEST = 0.02  # keeps a flat tile flat, and its noise small
 
 
 @serializable
-class CutCells(keras.layers.Layer):
+class CutCells(ConfiguredLayer):
     """Scales `(B, H, W, 3)` images to a square, and cuts it into `(B, grid², size, size, 3)`.
 
     In training it takes a random window, whose sides are `zoom` to 1 of the image's, and with
@@ -55,13 +61,9 @@ class CutCells(keras.layers.Layer):
     def compute_output_shape(self, shape: Shape) -> Shape:
         return shape[0], self.grid**2, self.size, self.size, 3
 
-    def get_config(self) -> dict[str, Any]:
-        names = ("grid", "size", "zoom", "flip")
-        return {**super().get_config(), **{name: getattr(self, name) for name in names}}
-
 
 @serializable
-class TakeTiles(keras.layers.Layer):
+class TakeTiles(ConfiguredLayer):
     """Takes a tile from each of `(B, N, size, size, 3)` cells, as pixels around 0-255.
 
     In training each tile lies at random in its cell, each channel is moved by up to
@@ -108,7 +110,3 @@ class TakeTiles(keras.layers.Layer):
 
     def compute_output_shape(self, shape: Shape) -> Shape:
         return *shape[:2], *(side and side - self.gap for side in shape[2:4]), 3
-
-    def get_config(self) -> dict[str, Any]:
-        names = ("gap", "channel_shift", "grey_share", "normalize")
-        return {**super().get_config(), **{name: getattr(self, name) for name in names}}
