@@ -17,6 +17,8 @@ PerAxis = int | Sequence[int]
 class Convolution(ConfiguredLayer):
     """Holds, checks and serializes what `keras.layers.Conv2D` takes. Subclasses make the kernel."""
 
+    keras_class = "Conv{rank}D"  # the layer whose output has the same shape
+
     def __init__(
         self,
         filters: int,
@@ -116,8 +118,8 @@ class Convolution(ConfiguredLayer):
 
     def compute_output_shape(self, input_shape: Shape) -> Shape:
         rank = spatial_rank(self, input_shape)
-        plain = getattr(keras.layers, f"Conv{rank}D")(self.filters, **self.geometry(rank))
-        return plain.compute_output_shape(input_shape)
+        plain = getattr(keras.layers, self.keras_class.format(rank=rank))
+        return tuple(plain(self.filters, **self.geometry(rank)).compute_output_shape(input_shape))
 
     def get_config(self) -> dict[str, Any]:
         config = super().get_config()

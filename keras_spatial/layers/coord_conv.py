@@ -2,12 +2,10 @@
 
 from typing import Any
 
-import keras
 from keras import ops
 
 from keras_spatial.common import Shape, Tensor, serializable
 from keras_spatial.layers.convolution import Convolution, PerAxis, check_per_axis, per_axis
-from keras_spatial.layers.layout import spatial_rank
 from keras_spatial.ops.coordinates import coordinate_channels
 
 
@@ -66,6 +64,7 @@ class CoordConvTranspose(CoordConv):
     """
 
     input_axis = -1
+    keras_class = "Conv{rank}DTranspose"
 
     def __init__(
         self,
@@ -93,8 +92,3 @@ class CoordConvTranspose(CoordConv):
         geometry = self.geometry(self.rank)
         del geometry["kernel_size"]
         return ops.conv_transpose(maps, kernel, **geometry)
-
-    def compute_output_shape(self, input_shape: Shape) -> Shape:
-        rank = spatial_rank(self, input_shape)
-        plain = getattr(keras.layers, f"Conv{rank}DTranspose")(self.filters, **self.geometry(rank))
-        return tuple(plain.compute_output_shape(input_shape))
