@@ -60,14 +60,14 @@ class Collection:
     seen: list[Path] = field(default_factory=list)
 
 
-def to_box(name: str, corners: Sequence[float], attributes: Mapping[str, Any], where: str) -> Box:
-    """Return a box with those of its attributes that change what it means."""
+def to_box(name: Any, corners: Sequence[float], attributes: Mapping[str, Any], where: str) -> Box:
+    """Return a box with a checked class name, and the attributes that change what it means."""
     is_crowd, is_difficult = (
         str(attributes.get(flag)).strip().lower() in ("1", "1.0", "true", "yes")
         for flag in ("iscrowd", "difficult")
     )
     (rotation,) = to_numbers([attributes.get("rotation") or 0], f"{where}: rotations")
-    return Box(name, tuple(corners), is_crowd, is_difficult, rotation)
+    return Box(to_class_name(name, where), tuple(corners), is_crowd, is_difficult, rotation)
 
 
 @contextmanager

@@ -3,13 +3,7 @@
 import functools
 from pathlib import Path
 
-from keras_spatial.datasets.boxes.annotations import (
-    Annotated,
-    Collection,
-    to_box,
-    to_class_name,
-    to_numbers,
-)
+from keras_spatial.datasets.boxes.annotations import Annotated, Collection, to_box, to_numbers
 from keras_spatial.datasets.folder import Folder
 from keras_spatial.datasets.tables import IMAGE_HEADINGS, SPLIT_HEADINGS, NoHeaderError, read_table
 
@@ -50,5 +44,5 @@ def _images(folder: Folder, file: Path) -> list[Annotated]:
                 f"{where}: a box is {', '.join(_CORNERS)}, not a corner and a size. "
                 f"Found: {x1:g}, {y1:g}, {x2:g}, {y2:g}"
             )
-        item.boxes.append(to_box(to_class_name(row["class"], where), (x1, y1, x2, y2), row, where))
+        item.boxes.append(to_box(row["class"], (x1, y1, x2, y2), row, where))
     return list(images.values())

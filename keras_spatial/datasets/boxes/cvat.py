@@ -75,10 +75,10 @@ def _boxes(folder: Folder, shape: Element, label: str | None, where: str) -> lis
         points = to_numbers(re.split("[;,]", shape.get("points", "")), f"{where}: the points")
         if len(points) % 2:
             raise ValueError(f"{where}: the points must be pairs. Found: {len(points)} numbers")
-        return [to_box(to_class_name(label, where), around(points), attributes, where)]
+        return [to_box(label, around(points), attributes, where)]
     fields = _FIELDS[shape.tag]
     numbers = to_numbers(map(shape.get, fields), f"{where}: {', '.join(fields)}")
-    box = to_box(to_class_name(label, where), numbers, attributes, where)
+    box = to_box(label, numbers, attributes, where)
     x, y, across, down = numbers
     if shape.tag == "mask":
         return [box._replace(corners=(x, y, x + across, y + down))]

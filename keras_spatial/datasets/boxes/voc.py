@@ -3,13 +3,7 @@
 from pathlib import Path
 from xml.etree import ElementTree
 
-from keras_spatial.datasets.boxes.annotations import (
-    Annotated,
-    Collection,
-    to_box,
-    to_class_name,
-    to_numbers,
-)
+from keras_spatial.datasets.boxes.annotations import Annotated, Collection, to_box, to_numbers
 from keras_spatial.datasets.folder import Folder
 from keras_spatial.datasets.text_files import read_xml
 
@@ -28,12 +22,11 @@ def _image(folder: Folder, file: Path, root: ElementTree.Element) -> Annotated:
     annotated = Annotated(image, file, [], to_numbers(size, f"{file}: the width and height"))
     for number, item in enumerate(root.findall("object"), 1):  # not the parts within an object
         where = f"{file}, object {number}"
-        name = to_class_name(item.findtext("name"), where)
         corners = [item.findtext(f"bndbox/{corner}") for corner in _CORNERS]
         numbers = to_numbers(corners, f"{where}: {', '.join(_CORNERS)}")
         attributes = {"difficult": item.findtext("difficult")} | {
             x.findtext("name", "").strip(): x.findtext("value")
             for x in item.findall("attributes/attribute")  # CVAT's
         }
-        annotated.boxes.append(to_box(name, numbers, attributes, where))
+        annotated.boxes.append(to_box(item.findtext("name"), numbers, attributes, where))
     return annotated
