@@ -20,6 +20,11 @@ class Folder:
     def __init__(self, root: Path, files: Iterable[Path], notes: Notes) -> None:
         self.root, self.files, self.notes = root, list(files), notes
         self.images = self.ending_in(*SUFFIXES)
+        self._suffixes = {image.suffix.lower() for image in self.images}
+        locations = locate(map(self.folders, self.images))
+        self._splits = {folder: location.split for folder, location in locations.items()}
+        self._split_names = set(self._splits.values())
+        self._folder_names = {key(name) for folder in locations for name in folder}
 
     def ending_in(self, *suffixes: str) -> list[Path]:
         return [file for file in self.files if file.suffix.lower() in suffixes]
@@ -115,19 +120,3 @@ class Folder:
             for part in ("", *self.folders(image), image.name):
                 by_part[key(part)].add(image)
         return index
-
-    @functools.cached_property
-    def _splits(self) -> dict[Names, str | None]:
-        return {folder: x.split for folder, x in locate(map(self.folders, self.images)).items()}
-
-    @functools.cached_property
-    def _split_names(self) -> set[str | None]:
-        return set(self._splits.values())
-
-    @functools.cached_property
-    def _folder_names(self) -> set[str]:
-        return {key(name) for folder in self._splits for name in folder}
-
-    @functools.cached_property
-    def _suffixes(self) -> set[str]:
-        return {image.suffix.lower() for image in self.images}
