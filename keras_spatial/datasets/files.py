@@ -44,6 +44,10 @@ def visible_files(folder: Path) -> Iterator[Path]:
         yield file
 
 
+def visible_images(folder: Path) -> Iterator[Path]:
+    return (file for file in visible_files(folder) if file.suffix.lower() in SUFFIXES)
+
+
 def _walk(folder: Path, ancestors: set[Path]) -> Iterator[Path]:
     """Follows links, as long as they do not lead in a circle."""
     real = folder.resolve()

@@ -8,9 +8,8 @@ from pathlib import Path
 import numpy as np
 
 from keras_spatial.datasets.class_names import key, normalised
-from keras_spatial.datasets.files import image_folder_files, repeated_files, visible_files
+from keras_spatial.datasets.files import image_folder_files, repeated_files, visible_images
 from keras_spatial.datasets.folder import Folder
-from keras_spatial.datasets.images import SUFFIXES
 from keras_spatial.datasets.notes import Notes
 from keras_spatial.datasets.split_lists import listed_splits
 from keras_spatial.datasets.splits import Location, Names, Splits, grouped, locate, plain_split
@@ -116,7 +115,7 @@ class ImageSet:
             for parent in sorted({folder.parent for folder in used})
             for folder in sorted(parent.iterdir())
             if folder.is_dir() and folder not in used and not folder.name.startswith((".", "__"))
-            if not any(file.suffix.lower() in SUFFIXES for file in visible_files(folder))
+            if not any(visible_images(folder))
         )
         self.notes.add("Class folders with no images", empty)
         # A train is a thing, so it is odd only if its images are in several folders.

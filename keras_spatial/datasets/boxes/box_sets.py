@@ -15,9 +15,8 @@ from keras_spatial.datasets.boxes.voc import read_voc
 from keras_spatial.datasets.boxes.yolo import has_label_files, read_yolo
 from keras_spatial.datasets.boxes.yolo_settings import SETTINGS_SUFFIXES
 from keras_spatial.datasets.class_names import key
-from keras_spatial.datasets.files import Progress, repeated_files, visible_files
+from keras_spatial.datasets.files import Progress, repeated_files, visible_files, visible_images
 from keras_spatial.datasets.folder import Folder
-from keras_spatial.datasets.images import SUFFIXES
 from keras_spatial.datasets.notes import Notes
 from keras_spatial.datasets.split_lists import listed_splits
 from keras_spatial.datasets.splits import Splits, grouped, locate
@@ -100,7 +99,7 @@ def _open_folder(path: Path, notes: Notes) -> Folder:
     if path.suffix.lower() in SETTINGS_SUFFIXES:  # which say where the rest is
         return Folder(path.parent, [path], notes)
     for root in path.parents[:2]:  # the images are beside it, or beside its folder
-        if images := [file for file in visible_files(root) if file.suffix.lower() in SUFFIXES]:
+        if images := list(visible_images(root)):
             break
     return Folder(root, [path, *images], notes)
 

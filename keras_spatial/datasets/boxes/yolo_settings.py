@@ -8,7 +8,7 @@ from typing import Any
 
 import yaml
 
-from keras_spatial.datasets.files import visible_files
+from keras_spatial.datasets.files import visible_files, visible_images
 from keras_spatial.datasets.folder import Folder
 from keras_spatial.datasets.images import SUFFIXES
 from keras_spatial.datasets.split_lists import listed_names
@@ -123,20 +123,16 @@ def _find_root(file: Path, settings: Settings) -> Path:
         roots = [*filter(None, [*exact, _follow(home, path)]), *roots]
     _, entry = next(settings.entries(), (None, None))
     for root in roots:
-        if _follow(root, entry) if entry else _has_images(root):
+        if _follow(root, entry) if entry else any(visible_images(root)):
             return root
     return roots[0]
-
-
-def _has_images(folder: Path) -> bool:
-    return any(file.suffix.lower() in SUFFIXES for file in visible_files(folder))
 
 
 def _images_of(key: str, entry: str, whole: Folder, settings: Settings) -> list[Path]:
     """Return the images of a folder or a list."""
     path, images = _follow(whole.root, entry), []
     if path and path.is_dir():
-        images = [file for file in visible_files(path) if file.suffix.lower() in SUFFIXES]
+        images = list(visible_images(path))
     elif path:
         for name in listed_names(path):
             exact = Path(os.path.normpath(path.parent / name))
