@@ -2,7 +2,6 @@
 
 import io
 import json
-from abc import ABC, abstractmethod
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Any, TypeAlias
@@ -17,8 +16,8 @@ from keras_spatial.datasets.images import SUFFIXES
 Example: TypeAlias = dict[str, Any]
 
 
-class Layout(ABC):
-    """One kind of data set.
+class Layout:
+    """One kind of data set. This one is of images alone.
 
     Attributes:
         labels: The classes' names, in TFDS's order.
@@ -32,11 +31,6 @@ class Layout(ABC):
         """Many test splits have none."""
         return True
 
-    @abstractmethod
-    def write(self, examples: Iterable[Example], folder: Path) -> None: ...
-
-
-class Images(Layout):
     def write(self, examples: Iterable[Example], folder: Path) -> None:
         for index, example in enumerate(examples):
             _write_image(example, folder, index)
@@ -143,7 +137,7 @@ def find_layout(features: Any, name: str, images_only: bool) -> Layout:
     if images_only:
         if not has_image:
             raise ValueError(f"{name} has no image named 'image'. It has {sorted(keys)}.")
-        return Images()
+        return Layout()
     if has_image:
         if "objects" in keys and {"bbox", "label"} <= {*features["objects"].keys()}:
             return Boxes(features)
@@ -152,7 +146,7 @@ def find_layout(features: Any, name: str, images_only: bool) -> Layout:
         if "label" in keys and hasattr(features["label"], "names") and not features["label"].shape:
             return Classes(features)
         if not {"question", "answer"} <= keys:
-            return Images()
+            return Layout()
     if not (arrays := Arrays(features, name)).keys:
         raise ValueError(
             f"{name} has no image named 'image', and no numbers of a fixed shape. Its features "
