@@ -18,12 +18,10 @@ _EXTRAS = {
 
 
 def import_extra(package: str) -> ModuleType:
-    if package not in sys.modules:
-        if importlib.util.find_spec(package) is None:
-            command = install_command(_EXTRAS[package])
-            raise ModuleNotFoundError(f"This needs {package}. Install it with: {command}")
-        importlib.import_module(package)
-    return sys.modules[package]
+    if package not in sys.modules and importlib.util.find_spec(package) is None:
+        command = install_command(_EXTRAS[package])
+        raise ModuleNotFoundError(f"This needs {package}. Install it with: {command}")
+    return importlib.import_module(package)
 
 
 def install_command(extra: str) -> str:
