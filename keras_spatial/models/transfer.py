@@ -21,7 +21,9 @@ def carry_weights(source: Any, target: Any, classes: list[int]) -> None:
 
     def weights(model: Any) -> list[tuple[Any, Any]]:
         kept = [x for x in model.layers if not (is_fresh and x.name.startswith(HEAD_PREFIX))]
-        return [(layer, weight) for layer in kept for weight in layer.weights]
+        in_graph = {id(weight) for layer in model.layers for weight in layer.weights}
+        beside = [(model, x) for x in model.weights if id(x) not in in_graph]  # as a GAN has
+        return [(layer, weight) for layer in kept for weight in layer.weights] + beside
 
     pairs = zip_longest(weights(source), weights(target), fillvalue=(None, None))
     for (_, stored), (layer, wanted) in pairs:

@@ -94,6 +94,15 @@ def test_images_in_0_1_train_as_those_in_0_255(kind):
 
 
 @pytest.mark.parametrize("kind", ["gan_parts", "vae"])
+def test_a_zoo_folder_keeps_both_networks(kind, tmp_path):
+    model = make(kind)
+    for weight in model.weights:
+        weight.assign(weight.numpy() + 1)
+    ks.zoo.save(model, tmp_path)
+    assert all(map(np.array_equal, ks.zoo.load(tmp_path).get_weights(), model.get_weights()))
+
+
+@pytest.mark.parametrize("kind", ["gan_parts", "vae"])
 def test_saving_keeps_both_networks_the_optimizer_and_the_noise(kind, tmp_path):
     model = make(kind)
     model.fit(IMAGES, epochs=2, verbose=0)
