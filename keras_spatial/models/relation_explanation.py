@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import keras
 import numpy as np
 
-from keras_spatial.common import HEAD_PREFIX
+from keras_spatial.common import HEAD_PREFIX, Tensor
 
 _TRIALS = 32
 _NOISE = 0.25  # the features are layer-normed, so this is a quarter of their spread
@@ -35,9 +35,10 @@ def explain_relations(model: keras.Model, inputs: dict[str, np.ndarray]) -> Expl
     if model.blueprint.arguments.get("design") == "paper":
         raise ValueError("The paper's design sums over all cells, and has no subject to show.")
     found = [model.get_layer(name).output for name in ("objects", "subject")]
-    logits = model.get_layer(HEAD_PREFIX).output
-    objects, subject, scores = keras.Model(model.input, [*found, logits]).predict(inputs, verbose=0)
-    reason = keras.Model([*found, model.input["question"]], logits)
+    found.append(model.get_layer("evidence").input[-1])  # the question, as a vector
+    look = keras.Model(model.input, [*found, model.get_layer(HEAD_PREFIX).output])
+    objects, subject, question, scores = look.predict(inputs, verbose=0)
+    reason = _reasoning(model, *(keras.Input(x.shape[1:]) for x in found))
     runner_up, best = np.argsort(scores)[:, -2:].T
 
     noise = np.random.default_rng(0).normal(0, _NOISE, (_TRIALS, objects.shape[-1]))
@@ -57,3 +58,12 @@ def explain_relations(model: keras.Model, inputs: dict[str, np.ndarray]) -> Expl
 
     influence /= influence.max(axis=1, keepdims=True).clip(1e-12)
     return Explanation(to_pixels(subject), to_pixels(objects), influence)
+
+
+def _reasoning(model: keras.Model, objects: Tensor, subject: Tensor, asked: Tensor) -> keras.Model:
+    """Call the last layers anew: a model cut from the graph would leave that one unfit to save."""
+    x = [model.get_layer("relations")(objects, asked, subject), subject, asked]
+    first, last = (model.layers.index(model.get_layer(name)) for name in ("evidence", HEAD_PREFIX))
+    for layer in model.layers[first : last + 1]:
+        x = layer(x)
+    return keras.Model([objects, subject, asked], x)

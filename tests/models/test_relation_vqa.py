@@ -141,6 +141,16 @@ def test_a_wrong_size_is_refused_after_a_right_one_too():
         model.predict({**inputs, "image": inputs["image"][:, 1:]}, verbose=0)
 
 
+@pytest.mark.parametrize("words", [{}, {"vocabulary": ["a"], "question_length": 11}])
+def test_a_model_can_be_saved_after_it_is_explained(words, tmp_path):
+    model = ks.models.relation_vqa(num_classes=2, image_size=8, num_objects=2, **words)
+    inputs = {"image": np.zeros((1, 8, 8, 3), "uint8"), "question": np.ones((1, 11), "int32")}
+    assert ks.models.explain_relations(model, inputs).influence.shape == (1, 2)
+    model.save(tmp_path / "model.keras")
+    loaded = keras.saving.load_model(tmp_path / "model.keras")
+    assert_close(loaded(inputs), model.predict(inputs, verbose=0))
+
+
 def test_common_mistakes_are_explained():
     model, (inputs, answers) = small(), examples()
     with pytest.raises(ValueError, match=r"array\[None\]"):
