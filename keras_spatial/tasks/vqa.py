@@ -35,7 +35,8 @@ class VisualQuestions(asking.QuestionTask):
 
     def prepare(self, model: Any, x: Any, batch_size: int, image_size: Any = None) -> Any:
         if isinstance(x, dict) and isinstance(given := x.get("image"), list | tuple | ImageSource):
-            images = [given] if isinstance(given, ImageSource) else given
+            images: Any = [given] if isinstance(given, ImageSource) else given
+            images = files_in(images) or images
             size = model.image_size
             pixels = [
                 read_image(one, size) if isinstance(one, ImageSource) else one for one in images
