@@ -1,3 +1,4 @@
+import json
 import subprocess
 import sys
 import textwrap
@@ -5,11 +6,16 @@ import textwrap
 import numpy as np
 import pytest
 import renderers
-from helpers import default_backend_only
+from box_files import coco
+from helpers import default_backend_only, run_python
 from PIL import Image
+from pycocotools.coco import COCO
+from pycocotools.cocoeval import COCOeval
 
 import keras_spatial as ks
 from keras_spatial.datasets import Scenes
+from keras_spatial.datasets.mnist_scenes import scatter
+from keras_spatial_zoo.faster_rcnn_mnist.digits import drawn_digits
 
 NAME = "rn_sortofclevr"
 
@@ -43,6 +49,62 @@ def test_the_installed_command_is_quiet(tmp_path, monkeypatch):
 def test_list_and_info(shell):
     assert NAME in shell("list")
     assert "yes, no, square, circle, 1" in shell("info", NAME)
+
+
+@pytest.mark.parametrize(
+    ("arguments", "printed"),
+    [
+        (["--help"], "evaluate"),
+        (["train", "--help"], "Repeat to resume"),
+        (["list"], NAME),
+        (["info", NAME], "86,160"),
+    ],
+)
+def test_help_list_and_info_import_neither_keras_nor_numpy(arguments, printed):
+    code = """
+        import atexit, sys, keras_spatial_shell
+        atexit.register(lambda: print(*sys.modules))
+        keras_spatial_shell.main()
+    """
+    *lines, modules = run_python(code, *arguments).splitlines()
+    assert printed in "\n".join(lines)
+    heavy = {"keras", "numpy", "tensorflow", "jax", "torch", "keras_spatial", "huggingface_hub"}
+    assert "typer" in modules.split() and not heavy & set(modules.split())
+
+
+def test_json_holds_any_models_results_and_only_a_detector_takes_coco_ids(shell, tmp_path):
+    shell("predict", "coordconv_renderer", "40,52", "7,9", "--json", "found.json")
+    results = json.loads((tmp_path / "found.json").read_bytes())
+    assert [x["input"] for x in results] == ["40,52", "7,9"]
+    square = np.zeros((64, 64), bool)
+    square[48:57, 36:45] = True
+    assert np.array_equal(np.array(results[0]["mask"]) > 0.5, square)
+
+    predict = "predict", "coordconv_renderer", "1,2", "--coco-ids", "found.json"
+    assert "goes with --json" in shell(*predict, fails=True)
+    assert "Only a detector's" in shell(*predict, "--json", "new.json", fails=True)
+    assert [path.name for path in tmp_path.iterdir()] == ["found.json"]
+
+
+def test_coco_ids_give_results_that_pycocotools_scores(shell, tmp_path):
+    images, targets = scatter(drawn_digits(), np.arange(10), 2, np.random.default_rng(0))
+    files, annotations = {70: "b.png", 31: "a.png"}, []
+    for (key, name), image, *found in zip(files.items(), images, *targets.values(), strict=True):
+        Image.fromarray(image).save(tmp_path / name)
+        for (x1, y1, x2, y2), digit in zip(*(x.tolist() for x in found), strict=True):
+            annotations += [(key, 50 - digit, [x1, y1, x2 - x1, y2 - y1], 0)] * (digit >= 0)
+    content = json.loads(coco(files, {50 - x: str(x) for x in range(10)}, *annotations))
+    for key, annotation in enumerate(content["annotations"], 1):
+        annotation |= {"id": key, "area": 1}
+    (tmp_path / "truth.json").write_text(json.dumps({"info": {}, **content}))
+
+    shell("predict", "faster_rcnn_mnist", ".", "--json", "found.json", "--coco-ids", "truth.json")
+
+    truth = COCO("truth.json")
+    scoring = COCOeval(truth, truth.loadRes("found.json"), "bbox")
+    for step in (scoring.evaluate, scoring.accumulate, scoring.summarize):
+        step()
+    assert scoring.stats[1] == pytest.approx(1)  # mAP at IoU 0.5
 
 
 def test_predict_on_a_users_file(shell, scene, tmp_path):
