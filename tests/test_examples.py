@@ -29,6 +29,7 @@ def test_only_public_names_are_used(file):
                 assert path[-1] in (getattr(ks, path[0]) if path[1:] else ks).__all__
 
 
+@pytest.mark.slow
 @default_backend_only
 def test_the_converted_control_starts_as_the_plain_network():
     plain = ks.zoo.load("cgc_resnet_cifar10", pretrained=False, gated=False)
@@ -37,6 +38,7 @@ def test_the_converted_control_starts_as_the_plain_network():
     assert_close(gated.predict_on_batch(images), plain.predict_on_batch(images), 1e-4)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", ["coordconv_rl", "cgc_video", "cgc_translation"])
 def test_smoke(name, tmp_path, capsys):
     example(name)["main"](["--smoke", "--out", str(tmp_path)])
@@ -56,6 +58,7 @@ def test_no_single_frame_tells_the_motion():
             assert abs(np.r_[y.mean(), x.mean()] - 15.5).max() < 1.6
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("gated", [True, False])
 def test_the_decoder_sees_neither_later_words_nor_padding(gated):
     model = example("cgc_translation")["make_model"](9, 9, gated, width=8, depth=1)
@@ -84,6 +87,7 @@ def test_crowded_scenes_are_answered_as_their_pixels_show():
     assert most > 2
 
 
+@pytest.mark.slow
 @default_backend_only
 @pytest.mark.parametrize("name", ["crowded_scenes", "sort_of_clevr_control"])
 def test_the_relation_examples_run(name, capsys):
@@ -91,6 +95,7 @@ def test_the_relation_examples_run(name, capsys):
     assert "closest" in capsys.readouterr().out
 
 
+@pytest.mark.slow
 @default_backend_only
 def test_the_clevr_recipe_runs(tmp_path):
     root = unpacked("clevr_sample", tmp_path)

@@ -87,6 +87,7 @@ def test_the_shell_on_a_users_photos(shell, tmp_path, name, source):
     assert (tmp_path / "result.png").exists()
 
 
+@pytest.mark.slow
 @default_backend_only
 @pytest.mark.parametrize("example", ["not_so_clevr", "two_shapes"])
 def test_the_examples_run(example, tmp_path, monkeypatch):
