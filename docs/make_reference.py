@@ -47,6 +47,7 @@ def signature(thing: Any) -> str:
 def prose(docstring: str) -> str:
     """Turn sections into lists, and examples into code."""
     text = re.sub(r"\n {8}", " ", inspect.cleandoc(docstring))
+    text = re.sub(r"(?<=Returns:\n)(    .*\n?)+", lambda x: x[0].replace("\n    ", " "), text)
     text = re.sub(r"\n {4}([\w*, ]+): ", r"\n- `\1`: ", text)
     text = re.sub(r"^(Args|Call arguments|Attributes|Returns):\n *", r"\1:\n\n", text, flags=re.M)
     return re.sub(r"^>>> .*", r"```pycon\n\g<0>\n```", text, count=1, flags=re.M | re.S)

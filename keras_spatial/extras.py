@@ -25,7 +25,7 @@ def import_extra(package: str) -> ModuleType:
 
 
 def install_command(extra: str) -> str:
-    """Name the place that this copy came from: the name alone means nothing on PyPI."""
+    """Name where this copy came from: the name alone means nothing on PyPI."""
     installed = importlib.metadata.distributions(name=_DISTRIBUTION)
     stored = next(filter(None, (found.read_text("direct_url.json") for found in installed)), None)
     if stored is None:
