@@ -48,6 +48,11 @@ class ConfiguredLayer(keras.layers.Layer):
         return config | super().get_config()
 
 
+def public_names(package: dict[str, Any]) -> list[str]:
+    """Return the classes and functions that a package imports, so that each is listed once."""
+    return sorted(name for name, x in package.items() if callable(x) and x is not public_names)
+
+
 def check_count(name: str, value: Any, minimum: int = 1) -> int:
     """Return `value` as an `int`, or refuse it."""
     if isinstance(value, bool) or not isinstance(value, Integral) or int(value) < minimum:

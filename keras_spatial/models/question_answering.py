@@ -9,12 +9,7 @@ import numpy as np
 
 from keras_spatial.datasets.class_names import matches
 from keras_spatial.datasets.questions import QuestionBatches
-from keras_spatial.datasets.words import (
-    RESERVED,
-    encode_texts,
-    unknown_words,
-    vocabulary_of,
-)
+from keras_spatial.datasets.words import RESERVED, encode_texts, unknown_words, vocabulary_of
 from keras_spatial.models.base import SpatialModel
 
 

@@ -66,9 +66,8 @@ class VisualQuestions(asking.QuestionTask):
         refuse_split(path, split)
         data = read_vqa_arrays(path).relabelled(model.labels)
         wanted = model.image_size, model.question_length
-        if (
-            found := (data.inputs["image"].shape[1:3], data.inputs["question"].shape[-1])
-        ) != wanted:
+        found = data.inputs["image"].shape[1:3], data.inputs["question"].shape[-1]
+        if found != wanted:
             raise ValueError(
                 "The model takes images of {} and questions of {} numbers. ".format(*wanted)
                 + "{} has {} and {}.".format(path, *found)
