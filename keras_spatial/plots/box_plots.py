@@ -3,18 +3,14 @@
 import itertools
 import os
 from collections.abc import Mapping, Sequence
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from PIL import Image
 
 from keras_spatial.datasets.images import open_image
 from keras_spatial.files import PathLike
-from keras_spatial.plots.figures import panels
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
-    from matplotlib.figure import Figure
+from keras_spatial.plots.figures import Axes, Figure, panels
 
 _FIGURE_INCHES, _PANEL_INCHES, _TINY_PANEL_INCHES = 12, 4.5, 2.6
 _PIXELS_PER_INCH = 120
@@ -36,7 +32,7 @@ def boxes(
     min_confidence: float = 0.5,
     titles: Sequence[str] = (),
     columns: int = 4,
-) -> "Figure":
+) -> Figure:
     """Draw a detector's predictions, or its targets.
 
     The most confident boxes get a caption, where there is room. The legend names the others.
@@ -73,7 +69,7 @@ def boxes(
     return figure
 
 
-def _show(ax: "Axes", image: np.ndarray | PathLike, inches: float) -> tuple[int, int]:
+def _show(ax: Axes, image: np.ndarray | PathLike, inches: float) -> tuple[int, int]:
     """Draw a thumbnail over the image's own coordinates, and return its `(width, height)`."""
     side = round(inches * _PIXELS_PER_INCH)
     if isinstance(image, str | os.PathLike):
@@ -103,7 +99,7 @@ def _confident(
     ]
 
 
-def _add_legend(figure: "Figure", classes: dict[int, str]) -> None:
+def _add_legend(figure: Figure, classes: dict[int, str]) -> None:
     """Add it below the panels, which keep their size."""
     from matplotlib.patches import Patch
 
@@ -116,7 +112,7 @@ def _add_legend(figure: "Figure", classes: dict[int, str]) -> None:
         text.set_parse_math(False)
 
 
-def _draw_boxes(ax: "Axes", row: list[_Box]) -> None:
+def _draw_boxes(ax: Axes, row: list[_Box]) -> None:
     from matplotlib.patches import Rectangle
 
     points = 72 * max(ax.bbox.size) / ax.figure.dpi  # the panel's longer side
@@ -127,7 +123,7 @@ def _draw_boxes(ax: "Axes", row: list[_Box]) -> None:
     _add_captions(ax, row[:_MOST_CAPTIONS], points)
 
 
-def _add_captions(ax: "Axes", row: list[_Box], points: float) -> None:
+def _add_captions(ax: Axes, row: list[_Box], points: float) -> None:
     """Put each at the first corner of its box where it covers no earlier one."""
     from matplotlib import font_manager, patches, textpath, transforms
 

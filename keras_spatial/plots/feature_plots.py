@@ -2,17 +2,14 @@
 
 import math
 from collections.abc import Sequence
-from typing import TYPE_CHECKING
 
 import numpy as np
 
+from keras_spatial.plots.figures import Figure
 from keras_spatial.plots.image_plots import image_grid
 
-if TYPE_CHECKING:
-    from matplotlib.figure import Figure
 
-
-def patches(groups: np.ndarray, titles: Sequence[str] = (), columns: int = 4) -> "Figure":
+def patches(groups: np.ndarray, titles: Sequence[str] = (), columns: int = 4) -> Figure:
     """Show each of `(N, count, h, w, 3)` groups as a square, such as tiles or `top_patches`."""
     count = np.shape(groups)[1]
     side = math.ceil(math.sqrt(count))
@@ -28,7 +25,7 @@ def neighbours(
     found: np.ndarray,
     queries: Sequence[int],
     classes: Sequence[int] | None = None,
-) -> "Figure":
+) -> Figure:
     """Show a row for each query: the image, and then its neighbours.
 
     Args:

@@ -9,15 +9,16 @@ from keras_spatial.files import PathLike, staged_file
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
     from matplotlib.figure import Figure
+else:  # so that programs that draw nothing do not wait for Matplotlib
+    Axes = Figure = Any
 
 MAX_PANELS = 400
 
 
 def panels(
     count: int, columns: int, size: tuple[float, float], ticks: bool = False
-) -> "tuple[Figure, list[Axes]]":
+) -> tuple[Figure, list[Axes]]:
     """Return a figure and its `count` panels, each of `size` inches, in rows of `columns`."""
-    # Imported late, so that programs that draw nothing do not wait for Matplotlib.
     from matplotlib.figure import Figure
 
     if not 1 <= count <= MAX_PANELS:
@@ -29,7 +30,7 @@ def panels(
     return figure, [figure.add_subplot(rows, columns, i + 1, **options) for i in range(count)]
 
 
-def save(figure: "Figure", path: PathLike) -> None:
+def save(figure: Figure, path: PathLike) -> None:
     """Write a figure in the format that its file name ends in, such as `.png` or `.svg`."""
     with staged_file(path) as staged:
         figure.savefig(staged, format=Path(path).suffix.lstrip(".") or "png", dpi=110)

@@ -1,19 +1,15 @@
 """What a context-gated convolution does to its kernel."""
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING
 
 import numpy as np
 
-from keras_spatial.plots.figures import panels
-
-if TYPE_CHECKING:
-    from matplotlib.figure import Figure
+from keras_spatial.plots.figures import Figure, panels
 
 
 def gates(
     values: np.ndarray, images: Sequence[np.ndarray] = (), titles: Sequence[str] = ()
-) -> "Figure":
+) -> Figure:
     """Show one layer's gates in a column for each sample: by pair of channels, and by tap.
 
     Args:

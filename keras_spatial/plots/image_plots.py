@@ -1,14 +1,10 @@
 """Images and maps, side by side."""
 
 from collections.abc import Mapping, Sequence
-from typing import TYPE_CHECKING
 
 import numpy as np
 
-from keras_spatial.plots.figures import panels
-
-if TYPE_CHECKING:
-    from matplotlib.figure import Figure
+from keras_spatial.plots.figures import Figure, panels
 
 
 def image_grid(
@@ -17,7 +13,7 @@ def image_grid(
     row_titles: Sequence[str] = (),
     titles: Sequence[str] = (),
     inches: float = 1.3,
-) -> "Figure":
+) -> Figure:
     """Show `(N, H, W, 3)` images in 0-255, each `inches` wide, in rows of `columns`."""
     height, width = np.shape(images)[1:3]
     figure, axes = panels(len(images), columns, size=(inches, inches * min(height / width, 4)))
@@ -30,7 +26,7 @@ def image_grid(
     return figure
 
 
-def pairs(before: np.ndarray, after: np.ndarray, titles: Sequence[str] = ()) -> "Figure":
+def pairs(before: np.ndarray, after: np.ndarray, titles: Sequence[str] = ()) -> Figure:
     """Show each image beside what a model made of it, under two `titles`."""
     both = np.array([image for pair in zip(before, after, strict=False) for image in pair])
     return image_grid(both, 4, titles=[*titles] * len(before), inches=2)
@@ -38,7 +34,7 @@ def pairs(before: np.ndarray, after: np.ndarray, titles: Sequence[str] = ()) -> 
 
 def maps(
     values: Sequence[np.ndarray], titles: Sequence[str], columns: int = 4, largest: float = 1.0
-) -> "Figure":
+) -> Figure:
     """Show `(H, W)` maps on one scale, from 0 (dark) to `largest` (bright). NaN is blank."""
     figure, axes = panels(len(values), columns, size=(2.7, 3.1), ticks=True)
     for value, title, ax in zip(values, titles, axes, strict=True):
@@ -47,7 +43,7 @@ def maps(
     return figure
 
 
-def centres(groups: Mapping[str, np.ndarray], size: int = 64) -> "Figure":
+def centres(groups: Mapping[str, np.ndarray], size: int = 64) -> Figure:
     """For each group of two-shape images, plot where the shapes are and how far apart.
 
     Args:

@@ -2,14 +2,11 @@
 
 import textwrap
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
-from keras_spatial.plots.figures import panels
-
-if TYPE_CHECKING:
-    from matplotlib.figure import Figure
+from keras_spatial.plots.figures import Figure, panels
 
 
 def relations(
@@ -17,7 +14,7 @@ def relations(
     explanation: Any,
     questions: Sequence[str],
     answers: Sequence[str],
-) -> "Figure":
+) -> Figure:
     """Draw each image with a ring on the subject, and lines to the objects that mattered.
 
     The more an object moved the model, the heavier its line.
@@ -48,7 +45,7 @@ def relations(
     return figure
 
 
-def answers(probabilities: np.ndarray, labels: Sequence[str], titles: Sequence[str]) -> "Figure":
+def answers(probabilities: np.ndarray, labels: Sequence[str], titles: Sequence[str]) -> Figure:
     """Show the three likeliest of `(N, labels)` answers, under each question's text."""
     figure, axes = panels(len(probabilities), columns=2, size=(4.6, 2.0), ticks=True)
     for row, title, ax in zip(probabilities, titles, axes, strict=True):

@@ -1,17 +1,13 @@
 """How training went."""
 
 from collections.abc import Mapping, Sequence
-from typing import TYPE_CHECKING
 
 import numpy as np
 
-from keras_spatial.plots.figures import panels
-
-if TYPE_CHECKING:
-    from matplotlib.figure import Figure
+from keras_spatial.plots.figures import Figure, panels
 
 
-def curves(history: Sequence[Mapping[str, float]]) -> "Figure":
+def curves(history: Sequence[Mapping[str, float]]) -> Figure:
     """Plot each metric against the step, beside its `val_` twin.
 
     Args:
@@ -32,7 +28,7 @@ def curves(history: Sequence[Mapping[str, float]]) -> "Figure":
 
 def comparison(
     runs: Mapping[str, Sequence[Sequence[float]]], length: float, x_label: str, y_label: str
-) -> "Figure":
+) -> Figure:
     """For each method, plot the mean of its seeds' curves over a band of their range.
 
     A curve's points are evenly spaced, and its last lies at `length`.

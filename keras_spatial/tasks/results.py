@@ -2,14 +2,12 @@
 
 import json
 from collections.abc import Callable, Iterable, Sequence
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
 from keras_spatial.files import PathLike, staged_file
-
-if TYPE_CHECKING:
-    from matplotlib.figure import Figure
+from keras_spatial.plots.figures import Figure
 
 
 class Predictions(list[dict[str, Any]]):
@@ -21,7 +19,7 @@ class Predictions(list[dict[str, Any]]):
     """
 
     def __init__(
-        self, results: Iterable[dict[str, Any]], lines: Sequence[str], plot: Callable[[], "Figure"]
+        self, results: Iterable[dict[str, Any]], lines: Sequence[str], plot: Callable[[], Figure]
     ) -> None:
         super().__init__(results)
         self.lines, self.plot = list(lines), plot
