@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from keras_spatial.tasks.results import Predictions
+from keras_spatial.tasks.results import Predictions, Scores
 from keras_spatial.training import Settings, Stage
 
 
@@ -25,7 +25,7 @@ class Recipe:
 
     settings: Settings
     stages: Callable[[Any, Settings], Iterable[Stage]]
-    score: Callable[[Any, Path | None], dict[str, float]]
+    score: Callable[[Any, Path | None], Scores]
     demo: Callable[[Any, int], Predictions]
     golden_inputs: Callable[[Any], Any]
     copy_suffix: str | None = None

@@ -22,7 +22,7 @@ app = typer.Typer(
 
 _SIDES = (16, 4096)
 _ARGUMENT = re.compile(
-    r"`(data|out|split|steps|batch_size|learning_rate|image_size|min_confidence|question(?=s))s?`"
+    r"`(data|out|flip|freeze|split|steps|batch_size|learning_rate|image_size|min_confidence|question(?=s))s?`"
 )
 
 Model = Annotated[
@@ -121,6 +121,8 @@ def train(
     steps: Annotated[int | None, typer.Option(min=1, help="Default: the task's.")] = None,
     batch_size: Annotated[int | None, typer.Option(min=1, help="Default: the task's.")] = None,
     learning_rate: Annotated[float | None, typer.Option(help="Its peak.")] = None,
+    flip: Annotated[bool | None, typer.Option(help="Mirror half of the images.")] = None,
+    freeze: Annotated[bool | None, typer.Option(help="Leave the backbone as it is.")] = None,
     seed: Seed = 0,
     from_scratch: Annotated[
         bool, typer.Option("--from-scratch", help="Start untrained even with --data.")
@@ -152,9 +154,25 @@ def evaluate(
     model: Model,
     data: Data = None,
     split: Annotated[str | None, typer.Option(help="Default: test, or else val, or all.")] = None,
+    out: Annotated[
+        Path | None, typer.Option(help="Draw a confusion matrix or precision-recall curves here.")
+    ] = None,
+    mistakes: Annotated[Path | None, typer.Option(help="Draw the worst mistakes here.")] = None,
 ) -> None:
     """Score a model on --data, or without it on its test set."""
-    _print_metrics(_library().evaluate(model, data, split=split))
+    ks = _library()
+    scores = ks.evaluate(model, data, split=split)
+    _say(f"Scored {scores.count:,} examples.")
+    if scores.by_class:
+        rows = [(name, *map(_number, x.values())) for name, x in scores.by_class.items()]
+        _print_table([("", *next(iter(scores.by_class.values()))), *rows])
+        print()
+    _print_metrics(scores)
+    for path, plot in ((out, scores.plot), (mistakes, scores.plot_mistakes)):
+        if path and plot:
+            ks.plots.save(plot(), path)
+        if path:
+            _say(f"Saved {path}" if plot else "There is no mistake to show.")
 
 
 @app.command()
@@ -217,7 +235,11 @@ def _say(message: str) -> None:
 
 
 def _print_metrics(metrics: dict[str, float]) -> None:
-    _print_table([(name, f"{value:.4f}") for name, value in metrics.items()])
+    _print_table([(name, _number(value)) for name, value in metrics.items()])
+
+
+def _number(value: float) -> str:
+    return str(value) if isinstance(value, int) else f"{value:.4f}"
 
 
 def _print_table(rows: Sequence[Sequence[str]]) -> None:

@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
@@ -11,14 +12,27 @@ FORMAT_VERSION = 1
 RECORD_FILE = "record.json"
 WEIGHTS_FILE = "model.weights.h5"
 CARD_FILE = "README.md"
+NOT_STATED = "Not stated"
+_INHERITED = ". It began from weights whose data has these terms: "
 _MAX_RECORD_BYTES = 50_000_000
 
 
 class DataCredit(pydantic.BaseModel, frozen=True, extra="forbid"):
     """What a model was trained on, as `DataCredit(name=…, terms=…)`: the data and its terms."""
 
-    name: str = "Not stated"
-    terms: str = "Not stated"
+    name: str = NOT_STATED
+    terms: str = NOT_STATED
+
+    def all_terms(self) -> list[str]:
+        """Return those of this data, and of any data behind the weights it began with."""
+        own, _, inherited = self.terms.partition(_INHERITED)
+        return [terms for terms in (own, *inherited.split(" | ")) if terms not in ("", NOT_STATED)]
+
+    def inheriting(self, terms: Iterable[str]) -> "DataCredit":
+        """Return it with the terms of the weights that training began with."""
+        own = self.terms.partition(_INHERITED)[0]
+        others = " | ".join(x for x in dict.fromkeys([*self.all_terms(), *terms]) if x != own)
+        return DataCredit(name=self.name, terms=own + _INHERITED + others if others else own)
 
 
 class Record(pydantic.BaseModel, frozen=True, extra="forbid"):
@@ -34,6 +48,7 @@ class Record(pydantic.BaseModel, frozen=True, extra="forbid"):
         origin: The shipped model that it derives from, whose demo and test set serve it.
         parameters: How many there are.
         metrics: Scores on data that training did not see.
+        examples: How many there were for `"training"`, and for `"validation"` or `"test"`.
         data: The training data and its terms.
         sha256: The checksum of the weights file.
     """
@@ -47,6 +62,7 @@ class Record(pydantic.BaseModel, frozen=True, extra="forbid"):
     origin: str | None
     parameters: int
     metrics: dict[str, float]
+    examples: dict[str, int] = {}
     data: DataCredit
     sha256: str = pydantic.Field(pattern="^[0-9a-f]{64}$")
 
@@ -54,14 +70,16 @@ class Record(pydantic.BaseModel, frozen=True, extra="forbid"):
         """Return the record in words, for a card or a terminal."""
         more = f" and {len(self.labels) - 30:,} more" if len(self.labels) > 30 else ""
         arguments = [f"{name}={_in_short(value)}" for name, value in self.arguments.items()]
+        counts = {part: f"{count:,} {part} examples" for part, count in self.examples.items()}
+        scored = "".join(f" on {text}" for part, text in counts.items() if part != "training")
         rows = {
             "Task": self.task,
             "Builder": f"{self.builder}({', '.join(arguments)})",
             "Recipe": self.origin if self.origin != self.name else "",
             "Parameters": f"{self.parameters:,}",
             "Labels": ", ".join(self.labels[:30]) + more,
-            **{name: f"{value:.4g}" for name, value in self.metrics.items()},
-            "Data": self.data.name,
+            **{name: f"{value:.4g}{scored}" for name, value in self.metrics.items()},
+            "Data": ", ".join(filter(None, [self.data.name, counts.get("training")])),
             "Terms": self.data.terms,
             "SHA-256": self.sha256,
         }

@@ -12,10 +12,13 @@ import numpy as np
 
 from keras_spatial.common import ImageSize, Seed, check_count, check_image_size
 from keras_spatial.datasets.array_batches import ArrayBatches
+from keras_spatial.datasets.augmentation import Augmentation
 from keras_spatial.datasets.files import Progress, read_each
 from keras_spatial.datasets.image_sets import ImageSet
 from keras_spatial.datasets.images import read_image
 from keras_spatial.files import PathLike
+
+_NONE = Augmentation()
 
 
 class ImageBatches(ArrayBatches):
@@ -34,10 +37,15 @@ class ImageBatches(ArrayBatches):
         classes: np.ndarray | None,
         labels: Sequence[str],
         notes: Sequence[str] = (),
+        augmentation: Augmentation = _NONE,
         **order: Any,
     ) -> None:
         super().__init__(images, classes, [] if classes is None else labels, **order)
-        self.files, self.notes = files, list(notes)
+        self.files, self.notes, self.augmentation = files, list(notes), augmentation
+
+    def batch(self, rows: np.ndarray, rng: np.random.Generator) -> Any:
+        images = self.augmentation.apply(self.inputs_of(rows), rng)
+        return images if self.classes is None else (images, self.classes[rows])
 
     @property
     def images(self) -> np.ndarray:
@@ -62,6 +70,8 @@ def read_images(
     images_only: bool = False,
     batch_size: int = 32,
     shuffle: bool = True,
+    flip: bool | str = False,
+    scale: Sequence[float] | None = None,
     seed: Seed = 0,
     background: str = "white",
     progress: Progress = iter,
@@ -80,7 +90,9 @@ def read_images(
         images_only: Give no classes, and so keep the images that are in no class folder.
         batch_size: Images per batch. The last batch may be shorter.
         shuffle: Whether each epoch has a new order. If False it is that of `.files`.
-        seed: Of the order.
+        flip: True mirrors half of the images in `fit`. `"both"` also turns half upside down.
+        scale: `(least, most)`, such as `(0.8, 1.25)`: zooms each image and moves it at random.
+        seed: Of the order and the augmentation.
         background: The colour behind transparent parts.
         progress: Wraps the loop over the files, as `rich.progress.track` or `tqdm` would.
 
@@ -96,13 +108,13 @@ def read_images(
     (['cat', 'dog'], [1], (1, 16, 16, 3))
     """
     size, batch_size = check_image_size(image_size), check_count("batch_size", batch_size)
-    data = ImageSet(path, images_only)
+    varied, data = Augmentation(flip, scale), ImageSet(path, images_only)
     files = data.files(split)
     images = decode_all(files, size, progress, crop=True, background=background)
     data.notes.warn()
     order = {"batch_size": batch_size, "shuffle": shuffle, "seed": seed}
     classes = data.classes(files)
-    return ImageBatches(files, images, classes, data.labels, data.notes.lines(), **order)
+    return ImageBatches(files, images, classes, data.labels, data.notes.lines(), varied, **order)
 
 
 def decode_all(

@@ -106,6 +106,10 @@ class QuestionBatches(Reader):
         more = self.question_length - tokens.shape[-1]
         return np.pad(tokens, [(0, 0)] * texts.ndim + [(0, more)])
 
+    def texts(self, tokens: np.ndarray) -> list[str]:
+        """Return `(N, question_length)` tokens in words, less any rows of padding."""
+        return [" ".join(self.vocabulary[x] for x in row if x) for row in tokens if row.any()]
+
     def recoded(self, vocabulary: Sequence[str], question_length: int) -> Self:
         """Return the same data as tokens of another vocabulary."""
         if question_length < self._tokens.shape[1]:

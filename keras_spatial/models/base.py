@@ -33,7 +33,12 @@ class SpatialModel(PortableModel):
         stored = kwargs.pop("blueprint", None)
         super().__init__(inputs, outputs, name=name, **kwargs)
         if stored:
-            self.blueprint = Blueprint(**stored)
+            self.set_blueprint(Blueprint(**stored))
+
+    def set_blueprint(self, blueprint: Blueprint) -> None:
+        self.blueprint = blueprint
+        if blueprint.terms and hasattr(self, "backbone"):  # which may go on to another builder
+            self.backbone.data_terms = tuple(blueprint.terms)
 
     @property
     def labels(self) -> list[str]:

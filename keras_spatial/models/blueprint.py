@@ -4,7 +4,7 @@ import copy
 import functools
 import inspect
 from collections import Counter
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, ParamSpec, TypeVar
 
@@ -32,12 +32,14 @@ class Blueprint:
             by its config. `num_classes` is among them while the classes have no names.
         labels: The names of the classes, in the order of the outputs. Empty if there are none.
         origin: The shipped model that this one derives from, if any.
+        terms: Those of the data behind the weights that this model began with.
     """
 
     builder: str
     arguments: dict[str, Any]
     labels: list[str]
     origin: str | None = None
+    terms: Sequence[str] = ()
 
     def __post_init__(self) -> None:
         check_choice("builder", self.builder, BUILDERS)
@@ -90,7 +92,8 @@ class Blueprint:
             arguments["labels"] = self.labels
         make = functools.partial(function, **arguments)
         model = built_blank(make) if blank else make()
-        model.blueprint = self
+        borrowed = getattr(arguments.get("backbone"), "data_terms", ())
+        model.set_blueprint(replace(self, terms=tuple(dict.fromkeys([*self.terms, *borrowed]))))
         return model
 
     def to_json(self) -> dict[str, Any]:

@@ -12,6 +12,9 @@ from keras_spatial.plots.image_plots import maps as maps
 from keras_spatial.plots.image_plots import pairs as pairs
 from keras_spatial.plots.relation_plots import answers as answers
 from keras_spatial.plots.relation_plots import relations as relations
+from keras_spatial.plots.score_plots import bars as bars
+from keras_spatial.plots.score_plots import confusion as confusion
+from keras_spatial.plots.score_plots import precision_recall as precision_recall
 from keras_spatial.plots.training_plots import comparison as comparison
 from keras_spatial.plots.training_plots import curves as curves
 

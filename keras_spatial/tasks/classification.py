@@ -1,23 +1,22 @@
 """Image classification, from a folder for each class."""
 
-from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from keras_spatial import plots
-from keras_spatial.datasets.augmentation import shifted
 from keras_spatial.datasets.image_sets import ImageSet
 from keras_spatial.tasks.images import ImageTask, names_of, pixels_of
-from keras_spatial.tasks.results import Predictions, in_words, likeliest
+from keras_spatial.tasks.results import Predictions, Scores, in_words, likeliest, score_classes
 from keras_spatial.tasks.task import TrainingData, labels_to_train
-from keras_spatial.training import Settings, Stage
+from keras_spatial.training import Settings
 from keras_spatial.training.progress import predict_with_bar
 
 
 class Classification(ImageTask):
     settings = Settings(steps=500, batch_size=32, learning_rate=1e-3)
+    scale = (0.85, 1.2)
     hub_tag = "image-classification"
 
     def open(self, path: Path) -> ImageSet:
@@ -30,20 +29,11 @@ class Classification(ImageTask):
         data.arguments["labels"] = labels_to_train(model, data.training.labels, settings)
         return data
 
-    def stage(self, model: Any, data: TrainingData, settings: Settings) -> Stage:
-        plain = super().stage(model, data, settings)
-
-        def batch(rng: np.random.Generator, step: int) -> Any:
-            images, classes = plain.batch(rng, step)
-            return shifted(images, min(model.image_size) // 16, rng), classes
-
-        return replace(plain, batch=batch)
-
-    def score(self, model: Any, path: Path, split: str | None) -> dict[str, float]:
+    def score(self, model: Any, path: Path, split: str | None) -> Scores:
         if not (data := self.read_split(model, path, split)).labels:
             raise ValueError(f"The split '{split}' of {path} has no class folders to score.")
         data = data.relabelled(model.labels)
-        return accuracy(model, data, data.classes)
+        return score_images(model, data.images, data.classes)
 
     def predict(self, model: Any, inputs: Any, image_size: Any = None) -> Predictions:
         images = self.prepare(model, inputs, 32, image_size)
@@ -61,5 +51,9 @@ class Classification(ImageTask):
         )
 
 
-def accuracy(model: Any, inputs: Any, classes: np.ndarray) -> dict[str, float]:
-    return {"accuracy": float((predict_with_bar(model, inputs).argmax(-1) == classes).mean())}
+def score_images(model: Any, images: np.ndarray, classes: np.ndarray) -> Scores:
+    def draw(rows: np.ndarray, titles: list[str]) -> Any:
+        return plots.image_grid(images[rows], 4, titles=titles, inches=2.4)
+
+    truth = np.take(model.labels, classes).tolist()
+    return score_classes(model.labels, predict_with_bar(model, images), truth, draw)

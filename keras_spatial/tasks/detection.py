@@ -8,17 +8,18 @@ import keras
 import numpy as np
 
 from keras_spatial import plots
-from keras_spatial.callbacks import MeanAveragePrecision, score_detector
+from keras_spatial.callbacks import MeanAveragePrecision
 from keras_spatial.datasets.boxes.batches import Batching, BoxBatches
 from keras_spatial.datasets.boxes.box_sets import BoxSet
 from keras_spatial.datasets.boxes.letterbox import Letterboxed
 from keras_spatial.datasets.boxes.reading import suitable_size
+from keras_spatial.datasets.boxes.scores import DetectionScores
 from keras_spatial.datasets.boxes.targets import check_boxes
 from keras_spatial.datasets.boxes.writing import write_coco
 from keras_spatial.datasets.reader import Reader
 from keras_spatial.files import PathLike
 from keras_spatial.tasks.images import ImageTask, names_of
-from keras_spatial.tasks.results import Predictions
+from keras_spatial.tasks.results import Predictions, Scores, worst_rows
 from keras_spatial.tasks.splitting import print_notes, split_for_training, split_to_score
 from keras_spatial.tasks.task import TrainingData, labels_to_train
 from keras_spatial.training import Settings, Stage
@@ -30,6 +31,7 @@ _SAMPLES = 8
 
 class Detection(ImageTask):
     settings = Settings(steps=2000, batch_size=8, learning_rate=2e-3, warmup_steps=100)
+    monitor = "val_map"
     hub_tag = "object-detection"
 
     def prepare(self, model: Any, x: Any, batch_size: int, image_size: Any = None) -> Any:
@@ -59,7 +61,7 @@ class Detection(ImageTask):
         size = settings.image_size or suitable_size(training)
         labels = labels_to_train(model, data.labels, settings)
         return TrainingData(
-            BoxBatches(training, labels, Batching(size, scale=_ZOOM)),
+            BoxBatches(training, labels, Batching(size, flip=settings.flip or False, scale=_ZOOM)),
             BoxBatches(validation, labels, Batching(size)),
             {"labels": labels, "image_size": list(size)},
         )
@@ -68,11 +70,12 @@ class Detection(ImageTask):
         callbacks = [MeanAveragePrecision(data.validation), _Samples(data.validation, settings.out)]
         return replace(super().stage(model, data, settings), validation=None, callbacks=callbacks)
 
-    def score(self, model: Any, path: Path, split: str | None) -> dict[str, float]:
+    def score(self, model: Any, path: Path, split: str | None) -> Scores:
         data = BoxSet(path)
         examples = data.examples(split_to_score(data, split), track)
         print_notes(data.notes.lines())
-        return score_detector(model, BoxBatches(examples, model.labels, Batching(model.image_size)))
+        batches = BoxBatches(examples, model.labels, Batching(model.image_size))
+        return score_boxes(model, batches, batches.targets())
 
     def predict(
         self, model: Any, inputs: Any, image_size: Any = None, min_confidence: float = 0.5
@@ -81,6 +84,30 @@ class Detection(ImageTask):
         found = predict_with_bar(model, images, self.settings.batch_size)
         found["labels"] = np.where(found["confidence"] >= min_confidence, found["labels"], -1)
         return Detections(images, found, model.labels)
+
+
+def score_boxes(model: Any, images: Any, targets: dict[str, np.ndarray]) -> Scores:
+    """Score a reader's images or arrays. The worst have the most misses and false alarms."""
+    found, labels = predict_with_bar(model, images, Detection.settings.batch_size), model.labels
+    scored = DetectionScores(targets, found)
+    worst = worst_rows(scored.misses + scored.false_alarms)
+
+    def plot_mistakes() -> Any:
+        shown = [getattr(images, "files", images)[row] for row in worst]
+        titles = [
+            f"{Path(names_of(images)[row]).name[-30:]}: {scored.misses[row]} missed, "
+            f"{scored.false_alarms[row]} false"
+            for row in worst
+        ]
+        return plots.boxes(shown, {k: x[worst] for k, x in found.items()}, labels, titles=titles)
+
+    return Scores(
+        scored.metrics,
+        len(targets["labels"]),
+        {labels[index]: scores for index, scores in scored.by_class().items()},
+        lambda: plots.precision_recall({labels[i]: x[0] for i, x in scored.precision.items()}),
+        plot_mistakes if len(worst) else None,
+    )
 
 
 class Detections(Predictions):

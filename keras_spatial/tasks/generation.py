@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 from numbers import Integral
+from pathlib import Path
 from typing import Any
 
 import keras
@@ -9,8 +10,8 @@ import numpy as np
 
 from keras_spatial import plots
 from keras_spatial.callbacks import SampleGrid
-from keras_spatial.tasks.images import ImageTask, names_of, pixels_of
-from keras_spatial.tasks.results import Predictions
+from keras_spatial.tasks.images import ImageTask, evaluated, names_of, pixels_of
+from keras_spatial.tasks.results import Predictions, Scores, worst_rows
 from keras_spatial.tasks.task import TrainingData
 from keras_spatial.training import Settings, Stage
 from keras_spatial.training.progress import predict_with_bar
@@ -31,6 +32,7 @@ class Adversarial(_Generative):
     """Its inputs are images in training, and latents or their seeds in prediction."""
 
     settings = Settings(steps=8000, batch_size=16, learning_rate=2e-3)
+    monitor = None  # neither network's loss tells how good the samples are
 
     def check_inputs(self, inputs: Any) -> None:
         if np.ndim(inputs) != 2:
@@ -57,6 +59,18 @@ class Adversarial(_Generative):
 
 class Autoencoding(_Generative):
     settings = Settings(steps=8000, batch_size=16, learning_rate=3e-3, warmup_steps=200)
+
+    def score(self, model: Any, path: Path, split: str | None) -> Scores:
+        data = self.read_split(model, path, split)
+        scores = evaluated(model, data)
+
+        def plot_mistakes() -> Any:
+            copies = (model.predict_on_batch(x) - x for x in map(data.inputs_of, data.batches))
+            errors = np.concatenate([np.abs(x).mean(axis=(1, 2, 3)) for x in copies])
+            return self.predict(model, data.images[worst_rows(errors)]).plot()
+
+        scores.plot_mistakes = plot_mistakes
+        return scores
 
     def predict(self, model: Any, inputs: Any) -> Predictions:
         images = self.prepare(model, inputs, 32)

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from keras_spatial.common import check_image_size
+from keras_spatial.datasets.augmentation import Augmentation
 from keras_spatial.datasets.image_files import ImageFiles, files_in
 from keras_spatial.datasets.image_folders import ImageBatches, decode_all
 from keras_spatial.datasets.image_sets import ImageSet
@@ -14,6 +15,7 @@ from keras_spatial.datasets.images import read_image
 from keras_spatial.datasets.reader import Reader
 from keras_spatial.plots.figures import MAX_PANELS
 from keras_spatial.tasks.checks import check_batch
+from keras_spatial.tasks.results import Scores
 from keras_spatial.tasks.splitting import print_notes, split_for_training, split_to_score
 from keras_spatial.tasks.task import Task, TrainingData
 from keras_spatial.training import Settings
@@ -21,7 +23,13 @@ from keras_spatial.training.progress import ProgressBar, track
 
 
 class ImageTask(Task):
-    """Learns from images alone, unless a subclass opens folders with their classes."""
+    """Learns from images alone, unless a subclass opens folders with their classes.
+
+    Attributes:
+        scale: How far training zooms its images, as in `read_images`.
+    """
+
+    scale: tuple[float, float] | None = None
 
     def prepare(self, model: Any, x: Any, batch_size: int, image_size: Any = None) -> Any:
         if (files := files_in(x)) is None:
@@ -41,6 +49,7 @@ class ImageTask(Task):
         data, size = self.open(path), settings.image_size or model.image_size
         parts = split_for_training(data, data.files, Path)
         training, validation = (_decoded(data, files, size) for files in parts)
+        training.augmentation = Augmentation(settings.flip or False, self.scale)
         return TrainingData(training, validation, {"image_size": list(size)})
 
     def read_split(self, model: Any, path: Path, split: str | None) -> ImageBatches:
@@ -49,10 +58,15 @@ class ImageTask(Task):
         print_notes(data.notes.lines())
         return _decoded(data, files, model.image_size)
 
-    def score(self, model: Any, path: Path, split: str | None) -> dict[str, float]:
-        data = self.read_split(model, path, split)
-        with ProgressBar("Scoring") as bar:
-            return model.evaluate(data, verbose=0, return_dict=True, callbacks=[bar])
+    def score(self, model: Any, path: Path, split: str | None) -> Scores:
+        return evaluated(model, self.read_split(model, path, split))
+
+
+def evaluated(model: Any, data: Reader) -> Scores:
+    with ProgressBar("Scoring") as bar:
+        return Scores(
+            model.evaluate(data, verbose=0, return_dict=True, callbacks=[bar]), data.count
+        )
 
 
 def names_of(images: Any) -> list[str]:

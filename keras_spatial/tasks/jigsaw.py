@@ -12,7 +12,7 @@ from keras_spatial.datasets.image_files import ImageFiles
 from keras_spatial.datasets.jigsaw import shuffle_cells
 from keras_spatial.tasks.checks import check_indices
 from keras_spatial.tasks.images import ImageTask, names_of, pixels_of
-from keras_spatial.tasks.results import Predictions
+from keras_spatial.tasks.results import Predictions, Scores
 from keras_spatial.tasks.task import TrainingData
 from keras_spatial.training import Settings, Stage
 from keras_spatial.training.optimizers import KernelMuon
@@ -29,6 +29,12 @@ class Jigsaw(ImageTask):
                 raise ValueError("With `shuffle=False`, `fit` needs each input's permutation.")
             check_indices(targets, self.target_shape(inputs), len(model.permutations))
 
+    def read(self, model: Any, path: Path, settings: Settings) -> TrainingData:
+        data = super().read(model, path, settings)
+        if settings.flip is not None:  # the model mirrors its own
+            data.arguments["flip"] = bool(settings.flip)
+        return data
+
     def compile(self, model: Any, settings: Settings) -> None:
         model.compile(
             KernelMuon(settings.schedule(), weight_decay=0.1, ns_steps=3, adam_lr_ratio=0.5)
@@ -44,8 +50,9 @@ class Jigsaw(ImageTask):
         )
         return replace(super().stage(model, data, settings), callbacks=[show])
 
-    def score(self, model: Any, path: Path, split: str | None) -> dict[str, float]:
-        return {"accuracy": super().score(model, path, split)["accuracy"]}
+    def score(self, model: Any, path: Path, split: str | None) -> Scores:
+        scores = super().score(model, path, split)
+        return Scores({"accuracy": scores["accuracy"]}, scores.count)
 
     def predict(
         self, model: Any, inputs: Any, image_size: Any = None, seed: int = 0

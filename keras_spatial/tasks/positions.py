@@ -15,7 +15,7 @@ from keras_spatial.datasets.arrays import Form, read_examples
 from keras_spatial.datasets.image_files import ImageFiles, files_in
 from keras_spatial.datasets.images import read_image
 from keras_spatial.tasks.images import names_of, pixels_of
-from keras_spatial.tasks.results import Predictions
+from keras_spatial.tasks.results import Predictions, Scores, worst_rows
 from keras_spatial.tasks.splitting import digests_of, hold_out
 from keras_spatial.tasks.task import Task, TrainingData, refuse_split
 from keras_spatial.training import Settings
@@ -45,16 +45,19 @@ class PositionTask(Task):
         raise NotImplementedError
 
     def read(self, model: Any, path: Path, settings: Settings) -> TrainingData:
-        if settings.image_size:
-            raise ValueError(f"This model takes no `image_size`: its own is {_canvas(model)}.")
+        settings.refuse("A model of positions", "image_size", "flip")
         data = ArrayBatches(*self._arrays(model, path), [], shuffle=False)
         training, validation = map(data.subset, hold_out(digests_of(data.inputs)))
         return TrainingData(training, validation)
 
-    def score(self, model: Any, path: Path, split: str | None) -> dict[str, float]:
+    def score(self, model: Any, path: Path, split: str | None) -> Scores:
         refuse_split(path, split)
         inputs, targets = self._arrays(model, path)
-        return {self.metric: float(self.measure(predict_with_bar(model, inputs), targets).mean())}
+        measures = self.measure(predict_with_bar(model, inputs), targets)
+        scores = Scores({self.metric: float(measures.mean())}, len(inputs))
+        if len(worst := worst_rows(measures if "error" in self.metric else 1.0 - measures)):
+            scores.plot_mistakes = lambda: self.predict(model, inputs[worst]).plot()
+        return scores
 
     def predict(self, model: Any, inputs: Any) -> Predictions:
         is_one = isinstance(inputs, str) or isinstance(inputs[0], Real)

@@ -48,14 +48,14 @@ def with_new_words(
     return TrainingData(training, validation, arguments)
 
 
-def are_right(model: Any, data: QuestionBatches) -> np.ndarray:
-    """Return whether each answer is right. One that the model does not have counts as wrong."""
+def answered(model: Any, data: QuestionBatches) -> tuple[np.ndarray, list[str]]:
+    """Return each question's probabilities, and its true answer as the model spells it."""
     _need_answers(data)
     known = matches(model.labels, data.labels)
     _name_unknown("words", model.unknown_words(data.vocabulary[len(RESERVED) :]))
     _name_unknown("answers", set(data.labels) - set(known))
-    wanted = np.array([known.get(label, -1) for label in data.labels])[data.answers]
-    return predict_with_bar(model, data).argmax(-1) == wanted
+    spelled = [model.labels[known[x]] if x in known else x for x in data.labels]
+    return predict_with_bar(model, data), [spelled[x] for x in np.asarray(data.answers)]
 
 
 def each_with_each(subjects: Sequence[Any], questions: Any) -> tuple[list[Any], list[str]]:

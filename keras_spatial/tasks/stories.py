@@ -6,11 +6,13 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from keras_spatial import plots
-from keras_spatial.datasets.babi import read_babi
+from keras_spatial.datasets.babi import StoryBatches, read_babi
 from keras_spatial.datasets.text_files import read_lines
 from keras_spatial.tasks import questions as asking
-from keras_spatial.tasks.results import Predictions
+from keras_spatial.tasks.results import Predictions, Scores, score_classes
 from keras_spatial.tasks.splitting import hold_out
 from keras_spatial.tasks.task import TrainingData
 from keras_spatial.training import Settings
@@ -26,21 +28,38 @@ class Stories(asking.QuestionTask):
         return with_free_lengths(data)
 
     def read(self, model: Any, path: Path, settings: Settings) -> TrainingData:
-        if settings.image_size:
-            raise ValueError("A model of stories takes no `image_size`.")
+        settings.refuse("A model of stories", "image_size", "flip")
         data = read_babi(path, shuffle=False)
         training, validation = map(data.subset, hold_out([*map(str, data.stories)]))
         return asking.with_new_words(model, training, validation, settings)
 
-    def score(self, model: Any, path: Path, split: str | None) -> dict[str, float]:
+    def score(self, model: Any, path: Path, split: str | None) -> Scores:
         data = read_babi(path, "valid" if split == "val" else split or "test")
-        return {"accuracy": float(asking.are_right(model, data).mean())}
+        return score_stories(model, data)
 
     def predict(self, model: Any, inputs: Any, questions: Sequence[str] = ()) -> Predictions:
         files = [inputs] if isinstance(inputs, str | os.PathLike) else inputs
         stories = {str(file): _read_story(Path(file).expanduser()) for file in files}
         names, asked = asking.each_with_each([*map(str, files)], questions)
         return answer_each(model, [stories[name] for name in names], asked, names)
+
+
+def score_stories(model: Any, data: StoryBatches) -> Scores:
+    """Give accuracies by task, if the files' names tell it."""
+    probabilities, truth = asking.answered(model, data)
+
+    def draw(rows: np.ndarray, titles: list[str]) -> Any:
+        told = data.inputs_of(rows)
+        texts = [
+            f"{'. '.join(data.texts(story))}. {question}? {title}"
+            for story, question, title in zip(
+                told["story"], data.texts(told["question"]), titles, strict=True
+            )
+        ]
+        return plots.answers(probabilities[rows], model.labels, texts)
+
+    tasks = [f"task {task:2}" for task in data.tasks] if data.tasks.any() else None
+    return score_classes(model.labels, probabilities, truth, draw, tasks)
 
 
 def answer_each(

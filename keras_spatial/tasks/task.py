@@ -11,7 +11,7 @@ import numpy as np
 from keras_spatial.datasets.class_names import matches
 from keras_spatial.datasets.reader import Reader
 from keras_spatial.tasks.checks import check_indices
-from keras_spatial.tasks.results import Predictions
+from keras_spatial.tasks.results import Predictions, Scores
 from keras_spatial.training import Settings, Stage
 
 
@@ -29,11 +29,13 @@ class Task:
 
     Attributes:
         settings: For training on a user's data.
+        monitor: The log by which training on a user's data keeps its best weights.
         hub_tag: The Hugging Face Hub's name for the task.
         placeholders: Arguments with which a builder makes a model before any data is read.
     """
 
     settings: Settings
+    monitor: str | None = "val_loss"
     hub_tag = "other"
     placeholders: MappingProxyType[str, Any] = MappingProxyType({})
 
@@ -82,9 +84,9 @@ class Task:
             return training.batch(rng.choice(training.rows, settings.batch_size), rng)
 
         self.compile(model, settings)
-        return Stage(model, batch, settings.steps, data.validation)
+        return Stage(model, batch, settings.steps, data.validation, monitor=self.monitor)
 
-    def score(self, model: Any, path: Path, split: str | None) -> dict[str, float]:
+    def score(self, model: Any, path: Path, split: str | None) -> Scores:
         """Score a model on a user's data."""
         raise NotImplementedError
 

@@ -12,11 +12,11 @@ from keras_spatial.datasets.arrays import read_vqa_arrays
 from keras_spatial.datasets.image_files import files_in
 from keras_spatial.datasets.images import ImageSource, read_image
 from keras_spatial.datasets.sort_of_clevr_words import encode_question
+from keras_spatial.datasets.vqa import VQABatches
 from keras_spatial.datasets.vqa_tables import QuestionSet, read_vqa
 from keras_spatial.datasets.words import RESERVED
 from keras_spatial.tasks import questions as asking
-from keras_spatial.tasks.classification import accuracy
-from keras_spatial.tasks.results import Predictions
+from keras_spatial.tasks.results import Predictions, Scores, score_classes
 from keras_spatial.tasks.splitting import (
     digests_of,
     file_digests,
@@ -28,6 +28,8 @@ from keras_spatial.tasks.splitting import (
 from keras_spatial.tasks.task import TrainingData, labels_to_train, refuse_split
 from keras_spatial.training import Settings
 from keras_spatial.training.progress import predict_with_bar, track
+
+_MOST_QUESTIONS = 40
 
 
 class VisualQuestions(asking.QuestionTask):
@@ -45,6 +47,7 @@ class VisualQuestions(asking.QuestionTask):
         return super().prepare(model, x, batch_size, image_size)
 
     def read(self, model: Any, path: Path, settings: Settings) -> TrainingData:
+        settings.refuse("A model whose answers may depend on left and right", "flip")
         if not _is_table(model, path):
             return _read_arrays(model, path, settings)
         size = settings.image_size or model.image_size
@@ -58,11 +61,12 @@ class VisualQuestions(asking.QuestionTask):
             parts = [*map(table.subset, hold_out(digests.tolist()))]
         return asking.with_new_words(model, parts[0], parts[1], settings)
 
-    def score(self, model: Any, path: Path, split: str | None) -> dict[str, float]:
+    def score(self, model: Any, path: Path, split: str | None) -> Scores:
         if _is_table(model, path):
             split = split_to_score(QuestionSet(path), split)
-            table = read_vqa(path, model.image_size, split=split, progress=track)
-            return {"accuracy": float(asking.are_right(model, table).mean())}
+            return _score_table(
+                model, read_vqa(path, model.image_size, split=split, progress=track)
+            )
         refuse_split(path, split)
         data = read_vqa_arrays(path).relabelled(model.labels)
         wanted = model.image_size, model.question_length
@@ -72,7 +76,7 @@ class VisualQuestions(asking.QuestionTask):
                 "The model takes images of {} and questions of {} numbers. ".format(*wanted)
                 + "{} has {} and {}.".format(path, *found)
             )
-        return accuracy(model, data.inputs, data.targets)
+        return score_arrays(model, data.inputs, data.targets)
 
     def predict(self, model: Any, inputs: Any, questions: Sequence[str] = ()) -> Predictions:
         if files := files_in(inputs):
@@ -102,6 +106,39 @@ def answer_each(
     )
 
 
+def score_arrays(
+    model: Any,
+    inputs: dict[str, np.ndarray],
+    answers: np.ndarray,
+    groups: Sequence[str] | None = None,
+    batch_size: int = 100,
+) -> Scores:
+    """Score one question on each image, or several. `groups` names the kind of each question."""
+    probabilities = predict_with_bar(model, inputs, batch_size).reshape(answers.size, -1)
+
+    def draw(rows: np.ndarray, titles: list[str]) -> Any:
+        images = inputs["image"][np.unravel_index(rows, answers.shape)[0]]
+        return plots.relations(images, None, [groups[i] if groups else "" for i in rows], titles)
+
+    truth = [model.labels[index] for index in answers.ravel()]
+    return score_classes(model.labels, probabilities, truth, draw, groups)
+
+
+def _score_table(model: Any, table: VQABatches) -> Scores:
+    """Give accuracies by question, or where there are many by its first two words."""
+    probabilities, truth = asking.answered(model, table)
+    questions = table.texts(table.tokens(np.arange(table.count)))
+
+    def draw(rows: np.ndarray, titles: list[str]) -> Any:
+        asked = table.asked(table.rows)
+        images = table.inputs_of(np.array([np.argwhere(asked == x)[0, 0] for x in rows]))["image"]
+        return plots.relations(images, None, [questions[row] for row in rows], titles)
+
+    is_few = len(set(questions)) <= _MOST_QUESTIONS
+    groups = questions if is_few else [" ".join([*x.split()[:2], "…"]) for x in questions]
+    return score_classes(model.labels, probabilities, truth, draw, groups)
+
+
 def _is_table(model: Any, path: Path) -> bool:
     if not model.vocabulary and path.suffix.lower() in (".csv", ".tsv", ".jsonl", ".xlsx"):
         raise ValueError(
@@ -112,8 +149,7 @@ def _is_table(model: Any, path: Path) -> bool:
 
 
 def _read_arrays(model: Any, path: Path, settings: Settings) -> TrainingData:
-    if settings.image_size:
-        raise ValueError("`image_size` is for a table of image files. Arrays keep their own size.")
+    settings.refuse("An .npz file, whose arrays keep their size,", "image_size")
     data = read_vqa_arrays(path)
     arguments = {
         "labels": labels_to_train(model, data.labels, settings),

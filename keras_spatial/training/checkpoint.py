@@ -9,6 +9,7 @@ import keras
 import numpy as np
 
 from keras_spatial.files import staged_file
+from keras_spatial.training.best import BestWeights
 
 CHECKPOINT_FILE = "checkpoint.npz"
 
@@ -37,14 +38,23 @@ class Checkpoint(keras.callbacks.Callback):
             self.history = []
         return self.stage >= self._stored_stage
 
-    def restore(self, model: keras.Model) -> int:
+    def restore(self, model: keras.Model, best: BestWeights | None = None) -> int:
         """Load what this stage has stored, and return how many of its epochs are done."""
+        self.best = best
         if self.history:
             model.optimizer.build(model.trainable_variables)
             with np.load(self.path) as file:
-                for variable, value in zip(_state(model), [*file.values()][1:], strict=True):
-                    variable.assign(value)
+                values = iter([*file.values()][1:])
+            for variable in _state(model):
+                variable.assign(next(values))
+            if best:
+                best.values, best.weights = [row[best.monitor] for row in self.history], [*values]
         return len(self.history)
+
+    @property
+    def kept(self) -> dict[str, float]:
+        """The logs of the epoch whose weights the stage ended with."""
+        return self.history[self.best.epoch if self.best else -1]
 
     def _read_progress(self) -> None:
         try:
@@ -71,7 +81,8 @@ class Checkpoint(keras.callbacks.Callback):
     def on_epoch_end(self, epoch: int, logs: dict[str, float] | None = None) -> None:
         scores = {name: float(value) for name, value in (logs or {}).items()}
         self.history.append({"step": (epoch + 1) * self.params["steps"], **scores})
-        self._write([variable.numpy() for variable in _state(self.model)])
+        best = self.best.weights if self.best else []
+        self._write([*(variable.numpy() for variable in _state(self.model)), *best])
 
     def _write(self, values: list[np.ndarray]) -> None:
         with staged_file(self.path) as staged:

@@ -9,12 +9,14 @@ from typing import Any
 import keras
 import numpy as np
 
+from keras_spatial.training.best import BestWeights
 from keras_spatial.training.checkpoint import Checkpoint
 from keras_spatial.training.devices import Devices
 from keras_spatial.training.progress import ProgressBar, console
 from keras_spatial.training.validation import OnOneDevice
 
 _CHECKPOINT_STEPS = 500
+_VALIDATIONS, _LEAST_VALIDATION_STEPS = 10, 20  # of a run that keeps its best weights
 _ONE_DEVICE = Devices()
 
 
@@ -29,6 +31,8 @@ class Stage:
         steps: How many batches to train on.
         validation: `(inputs, targets)` or a reader, scored at every checkpoint.
         callbacks: Any more callbacks for `fit`.
+        monitor: A log, such as `val_loss`. The weights that were best by it are kept, and training
+            ends once it has stopped improving.
     """
 
     model: Any
@@ -36,6 +40,7 @@ class Stage:
     steps: int
     validation: Any = None
     callbacks: Sequence[keras.callbacks.Callback] = ()
+    monitor: str | None = None
 
 
 def fit(
@@ -47,9 +52,12 @@ def fit(
 ) -> None:
     """Train a stage's model on batches that follow from `seed`, with a progress bar."""
     epochs = math.ceil(stage.steps / _CHECKPOINT_STEPS)
+    best = BestWeights(stage.monitor) if stage.monitor else None
+    if best:
+        epochs = max(epochs, min(_VALIDATIONS, stage.steps // _LEAST_VALIDATION_STEPS))
     epoch_steps = math.ceil(stage.steps / epochs)
     with devices.building():
-        done = checkpoint.restore(stage.model) if checkpoint else 0
+        done = checkpoint.restore(stage.model, best) if checkpoint else 0
     if not devices.agree_on(done):
         raise ValueError("To resume, every process must see the same `out` folder. Share it.")
     if done:
@@ -61,13 +69,13 @@ def fit(
     with ProgressBar("Training") as bar, devices.fitting():
         stage.model.fit(
             _Batches(stage, seed, done * epoch_steps, devices),
-            initial_epoch=done,
+            initial_epoch=epochs if best and best.is_done(epochs) else done,
             epochs=epochs,
             steps_per_epoch=epoch_steps,
             validation_data=validation,
             shuffle=False,
             verbose=0,
-            callbacks=[_StopOnNaN(), *own, *filter(None, [checkpoint]), bar, *callbacks],
+            callbacks=[_StopOnNaN(), *own, *filter(None, [best, checkpoint]), bar, *callbacks],
         )
 
 

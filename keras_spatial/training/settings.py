@@ -22,6 +22,8 @@ class Settings:
     seed: int = 0
     from_scratch: bool = False
     image_size: tuple[int, int] | None = None
+    flip: bool | str | None = None
+    freeze: bool | None = None
 
     def __post_init__(self) -> None:
         check_count("steps", self.steps)
@@ -32,6 +34,11 @@ class Settings:
     def changed(self, **changes: Any) -> "Settings":
         """Return them with those changes that are not None."""
         return replace(self, **{name: x for name, x in changes.items() if x is not None})
+
+    def refuse(self, subject: str, *names: str) -> None:
+        """Refuse any of these settings that is given, as one that `subject` has no use for."""
+        if given := [name for name in names if getattr(self, name) is not None]:
+            raise ValueError(f"{subject} takes no `{given[0]}`.")
 
     def schedule(self) -> Any:
         return warmup_cosine(self.learning_rate, self.steps, self.warmup_steps)

@@ -8,7 +8,7 @@ from keras_spatial import zoo
 from keras_spatial.common import ImageSize
 from keras_spatial.files import PathLike
 from keras_spatial.models.base import SpatialModel
-from keras_spatial.tasks.results import Predictions
+from keras_spatial.tasks.results import Predictions, Scores
 from keras_spatial.verbs.sources import (
     ModelLike,
     as_model,
@@ -53,9 +53,7 @@ def predict(
     return model.task.predict(model, inputs, **options)
 
 
-def evaluate(
-    model: ModelLike, data: PathLike | None = None, *, split: str | None = None
-) -> dict[str, float]:
+def evaluate(model: ModelLike, data: PathLike | None = None, *, split: str | None = None) -> Scores:
     """Score a model.
 
     Args:
@@ -65,7 +63,8 @@ def evaluate(
         split: Of `data`. Defaults to its test split, or else its validation split, or else all.
 
     Returns:
-        The task's metrics, by name.
+        A dictionary of the task's metrics. It also has the `.count` of examples, the scores
+        `.by_class`, and the figures `.plot()` and `.plot_mistakes()`.
 
     >>> evaluate("coordconv_classifier")
     {'uniform_accuracy': 1.0, 'quadrant_accuracy': 1.0}

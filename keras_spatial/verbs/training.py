@@ -39,6 +39,8 @@ def train(
     batch_size: int | None = None,
     learning_rate: float | None = None,
     image_size: ImageSize | None = None,
+    flip: bool | str | None = None,
+    freeze: bool | None = None,
     seed: int = 0,
     from_scratch: bool = False,
     mixed_precision: bool = False,
@@ -47,6 +49,7 @@ def train(
 ) -> SpatialModel:
     """Train on your data, or without it run a shipped model's recipe, and save the result.
 
+    On your data it keeps the weights that validate best, and ends when they stop improving.
     The same call resumes after an interruption. It uses every device that the process has, and
     joins any other processes that the environment names.
 
@@ -57,6 +60,8 @@ def train(
         out: A new folder, which `zoo.load` then opens. Defaults to `runs/NAME`.
         steps, batch_size, learning_rate: In place of the task's or the recipe's.
         image_size: What to scale `data`'s images to, in place of the task's choice.
+        flip: Whether to mirror half of `data`'s images. `"both"` also turns half upside down.
+        freeze: Whether the backbone stays as it is. Only a pretrained one does by default.
         seed: Of the first weights and of the batches.
         from_scratch: Start untrained even with `data`.
         mixed_precision: Compute in bfloat16 while training.
@@ -74,8 +79,6 @@ def train(
     console.quiet = devices.process != 0
     blueprint, path = _blueprint(model), find_data(data, "train")
     shipped = shipped_relative(blueprint, path)
-    if shipped and image_size:
-        raise ValueError("`image_size` is for your own `data`.")
     if not shipped and model in zoo.list_models() and not recipe(str(model)).fine_tunes:
         blueprint, from_scratch = replace(_blueprint(blueprint.builder), origin=str(model)), True
     from_scratch |= _is_builder(model) or (bool(shipped) and not isinstance(model, SpatialModel))
@@ -86,22 +89,26 @@ def train(
             batch_size=batch_size,
             learning_rate=learning_rate,
             image_size=None if image_size is None else check_image_size(image_size),
+            flip=flip,
+            freeze=freeze,
             seed=seed,
             from_scratch=from_scratch,
             data=path,
             out=folder,
         )
         keras.utils.set_random_seed(seed)
+        sizes: dict[str, int]
         with devices.building(), precision(mixed_precision):
             if from_scratch:
-                start = blueprint.changed(**builder_arguments).build()
+                start = replace(blueprint, terms=()).changed(**builder_arguments).build()
             elif isinstance(model, SpatialModel):
                 start = model.rebuilt(blueprint.changed(**builder_arguments))
             else:
                 start = zoo.load(model, **builder_arguments)
             if shipped:
+                settings.refuse("A recipe on its own data", "image_size", "flip", "freeze")
                 check_like(start, shipped.name)
-                trained, stages, sizes = start, recipe(shipped.name).stages(start, settings), None
+                trained, stages, sizes = start, recipe(shipped.name).stages(start, settings), {}
             else:
                 trained, stages, sizes = _on_own_data(start, settings)
         identity = {
@@ -117,7 +124,7 @@ def train(
         # The scores must be those of what `zoo.load` will give: float32, and on one device.
         trained = trained.rebuilt()
         trained.compile_default()
-        _write_results(trained, shipped, settings, checkpoint.history)
+        _write_results(trained, shipped, settings, checkpoint, sizes)
         checkpoint.path.unlink()
     return trained
 
@@ -153,13 +160,19 @@ def _plain_arguments(blueprint: Blueprint) -> dict[str, Any]:
 
 def _on_own_data(
     start: SpatialModel, settings: Settings
-) -> tuple[SpatialModel, Iterable[Stage], list[int] | None]:
+) -> tuple[SpatialModel, Iterable[Stage], dict[str, int]]:
     assert settings.data
     data = start.task.read(start, settings.data, settings)
     blueprint = start.blueprint.changed(**data.arguments)
     model = blueprint.build() if settings.from_scratch else start.rebuilt(blueprint)
-    sizes = [data.training.count, data.validation.count]
-    console.print("{:,} examples to train on, and {:,} to validate.".format(*sizes))
+    if settings.freeze is not None:
+        if not hasattr(model, "backbone"):
+            settings.refuse("A model with no backbone", "freeze")
+        model.backbone.trainable = not settings.freeze
+    sizes = {"training": data.training.count, "validation": data.validation.count}
+    console.print(
+        "{training:,} examples to train on, and {validation:,} to validate.".format(**sizes)
+    )
     return model, [start.task.stage(model, data, settings)], sizes
 
 
@@ -184,9 +197,13 @@ def _run(
 
 
 def _write_results(
-    model: SpatialModel, shipped: zoo.Record | None, settings: Settings, history: list[Any]
+    model: SpatialModel,
+    shipped: zoo.Record | None,
+    settings: Settings,
+    checkpoint: Checkpoint,
+    sizes: dict[str, int],
 ) -> None:
-    out, data = settings.out, settings.data
+    out, data, history = settings.out, settings.data, checkpoint.history
     with staged_file(out / "history.csv") as staged, staged.open("w", newline="") as file:
         writer = csv.DictWriter(file, list(history[-1]))
         writer.writeheader()
@@ -197,11 +214,20 @@ def _write_results(
         outputs = name_outputs(model, model.predict(used.golden_inputs(model), verbose=0))
         with staged_file(out / GOLDEN_FILE) as staged:
             np.savez_compressed(staged, allow_pickle=False, **outputs)
-        write(model, out, task=shipped.task, metrics=used.score(model, data), data=shipped.data)
+        scores = used.score(model, data)
+        fields: dict[str, Any] = {
+            "task": shipped.task,
+            "data": shipped.data,
+            "examples": {"test": scores.count},
+        }
+        write(model, out, metrics=dict(scores), **fields)
     elif data:
-        credit = zoo.DataCredit(name=data.resolve().name)
-        metrics = {name: value for name, value in history[-1].items() if name.startswith("val_")}
-        write(model, out, task=f"Trained on {credit.name}", metrics=metrics, data=credit)
+        credit, kept = zoo.DataCredit(name=data.resolve().name), checkpoint.kept
+        if kept is not history[-1]:
+            console.print(f"Keeping the weights of step {kept['step']}, which validated best.")
+        metrics = {name: value for name, value in kept.items() if name.startswith("val_")}
+        fields = {"task": f"Trained on {credit.name}", "data": credit, "examples": sizes}
+        write(model, out, metrics=metrics, **fields)
 
 
 @contextmanager

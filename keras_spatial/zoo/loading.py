@@ -1,5 +1,6 @@
 """From a record and a weights file to a model that is ready for `predict` and `fit`."""
 
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -35,7 +36,7 @@ def load(name: PathLike, pretrained: bool = True, **builder_overrides: Any) -> S
     stored = blueprint_of(record)
     blueprint = stored.changed(**builder_overrides)
     if not pretrained:
-        model = blueprint.build()
+        model = replace(blueprint, terms=()).build()
     elif blueprint == stored:
         model = _load_stored(folder, record)
     else:
@@ -57,7 +58,8 @@ def load(name: PathLike, pretrained: bool = True, **builder_overrides: Any) -> S
 def blueprint_of(record: Record) -> Blueprint:
     check_arguments(record.arguments)
     labels = record.labels if takes_labels(record.builder) else []  # some derive theirs
-    return Blueprint(record.builder, dict(record.arguments), labels, record.origin)
+    terms = tuple(record.data.all_terms())
+    return Blueprint(record.builder, dict(record.arguments), labels, record.origin, terms)
 
 
 def check_like(model: SpatialModel, name: str) -> None:

@@ -93,10 +93,12 @@ def write(
         size = sum(weight.numpy().nbytes + _BYTES_PER_WEIGHT for weight in twin.weights)
         (staged / WEIGHTS_FILE).write_bytes(bytes(size))
         twin.save_weights(staged / WEIGHTS_FILE)
+        described = {**twin.blueprint.to_json(), "labels": twin.labels}
+        fields["data"] = fields["data"].inheriting(described.pop("terms"))
         record = Record(
             format_version=FORMAT_VERSION,
             name=folder.name,
-            **{**twin.blueprint.to_json(), "labels": twin.labels},
+            **described,
             parameters=twin.count_params(),
             **fields,
             sha256=checksum(staged / WEIGHTS_FILE),

@@ -11,8 +11,8 @@ from keras_spatial import models, plots
 from keras_spatial.datasets.augmentation import shifted
 from keras_spatial.datasets.public import CIFAR10
 from keras_spatial.recipes import Recipe
-from keras_spatial.tasks.classification import accuracy
-from keras_spatial.tasks.results import Predictions, in_words
+from keras_spatial.tasks.classification import score_images
+from keras_spatial.tasks.results import Predictions, Scores, in_words
 from keras_spatial.training import Settings, Stage
 from keras_spatial.training.optimizers import KernelMuon
 from keras_spatial_zoo.cgc_resnet_cifar10.drawings import drawings
@@ -44,8 +44,8 @@ def stages(model: Any, settings: Settings) -> Iterator[Stage]:
     yield Stage(model, batch, settings.steps, (images[count:], targets[count:]))
 
 
-def score(model: Any, copy: Path | None) -> dict[str, float]:
-    return accuracy(model, *CIFAR10.load(copy)[1])
+def score(model: Any, copy: Path | None) -> Scores:
+    return score_images(model, *CIFAR10.load(copy)[1])
 
 
 def demo(model: Any, seed: int) -> Predictions:

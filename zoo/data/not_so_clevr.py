@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from keras_spatial.datasets import not_so_clevr_squares as squares
-from keras_spatial.tasks.results import Predictions
+from keras_spatial.tasks.results import Predictions, Scores
 from keras_spatial.training import Settings, Stage
 from keras_spatial.training.progress import predict_with_bar
 
@@ -24,14 +24,13 @@ def stages(model: Any, settings: Settings) -> Iterator[Stage]:
     yield Stage(model, batch, settings.steps)
 
 
-def score(model: Any, _: Path | None) -> dict[str, float]:
+def score(model: Any, _: Path | None) -> Scores:
     inputs, targets = _examples(model, squares.all_centres())
     scores = model.task.measure(predict_with_bar(model, inputs), targets)
     # The two test sets overlap, as they do in the paper.
-    return {
-        f"{split}_{model.task.metric}": float(scores[squares.is_test(split)].mean())
-        for split in squares.SPLITS
-    }
+    tested = {split: squares.is_test(split) for split in squares.SPLITS}
+    metrics = {f"{name}_{model.task.metric}": float(scores[x].mean()) for name, x in tested.items()}
+    return Scores(metrics, int(np.any([*tested.values()], axis=0).sum()))
 
 
 def demo(model: Any, seed: int) -> Predictions:

@@ -18,9 +18,8 @@ from keras_spatial.datasets.sort_of_clevr_scenes import (
     Scenes,
 )
 from keras_spatial.datasets.sort_of_clevr_words import QUESTION_TEXTS
-from keras_spatial.tasks.results import Predictions
-from keras_spatial.tasks.vqa import answer_each
-from keras_spatial.training.progress import predict_with_bar
+from keras_spatial.tasks.results import Predictions, Scores
+from keras_spatial.tasks.vqa import answer_each, score_arrays
 from keras_spatial.zoo.loading import check_like
 
 VALIDATION_SEED, TEST_SEED = 1, 2
@@ -85,17 +84,14 @@ def some_questions(
     return np.arange(scenes)[:, None], drawn
 
 
-def accuracy_by_kind(
-    model: Any, inputs: Any, answers: np.ndarray, batch_size: int = 100
-) -> dict[str, float]:
+def accuracy_by_kind(model: Any, inputs: Any, answers: np.ndarray, batch_size: int = 100) -> Scores:
     """Score all 36 questions on each scene."""
-    right = predict_with_bar(model, inputs, batch_size).argmax(-1) == answers
-    by_kind = right.reshape(-1, len(KINDS)).mean(axis=0)
-    return {
-        "relational_accuracy": float(by_kind[3:].mean()),
-        "non_relational_accuracy": float(by_kind[:3].mean()),
-        **{f"{kind}_accuracy": float(x) for kind, x in zip(KINDS, by_kind, strict=True)},
-    }
+    scores = score_arrays(model, inputs, answers, KINDS * (answers.size // len(KINDS)), batch_size)
+    by_kind = {f"{kind}_accuracy": scores.by_class[kind]["accuracy"] for kind in KINDS}
+    non_relational, relational = np.reshape([*by_kind.values()], (2, -1)).mean(axis=1).tolist()
+    scores.clear()
+    scores.update(relational_accuracy=relational, non_relational_accuracy=non_relational, **by_kind)
+    return scores
 
 
 def demo(model: Any, seed: int) -> Predictions:

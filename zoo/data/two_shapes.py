@@ -9,7 +9,7 @@ import numpy as np
 from keras_spatial import datasets, plots
 from keras_spatial.callbacks import SampleGrid
 from keras_spatial.datasets.two_shapes_scores import score_shapes
-from keras_spatial.tasks.results import Predictions
+from keras_spatial.tasks.results import Predictions, Scores
 from keras_spatial.training import Settings, Stage
 
 TEST_SAMPLES, TEST_SEED = 2000, 2
@@ -23,8 +23,8 @@ def stages(model: Any, settings: Settings) -> Iterator[Stage]:
     yield Stage(model, batch, settings.steps, callbacks=[SampleGrid(settings.out / "samples")])
 
 
-def score_samples(model: Any, _: Path | None) -> dict[str, float]:
-    return score_shapes(model.sample(TEST_SAMPLES, TEST_SEED))
+def score_samples(model: Any, _: Path | None) -> Scores:
+    return Scores(score_shapes(model.sample(TEST_SAMPLES, TEST_SEED)), TEST_SAMPLES)
 
 
 def demo(model: Any, seed: int) -> Predictions:

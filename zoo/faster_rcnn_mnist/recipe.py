@@ -6,10 +6,11 @@ from typing import Any
 
 import numpy as np
 
-from keras_spatial.callbacks import MeanAveragePrecision, score_detector
+from keras_spatial.callbacks import MeanAveragePrecision
 from keras_spatial.datasets.mnist_scenes import scatter, scattered_mnist
 from keras_spatial.recipes import Recipe
-from keras_spatial.tasks.results import Predictions
+from keras_spatial.tasks.detection import score_boxes
+from keras_spatial.tasks.results import Predictions, Scores
 from keras_spatial.training import Settings, Stage
 from keras_spatial.zoo.loading import check_like
 from keras_spatial_zoo.faster_rcnn_mnist.digits import drawn_digits, varied
@@ -27,8 +28,8 @@ def stages(model: Any, settings: Settings) -> Iterator[Stage]:
     yield Stage(model, batch, settings.steps, callbacks=[MeanAveragePrecision(validation)])
 
 
-def score(model: Any, copy: Path | None) -> dict[str, float]:
-    return score_detector(model, scattered_mnist(3000, "test", seed=2, path=copy))
+def score(model: Any, copy: Path | None) -> Scores:
+    return score_boxes(model, *scattered_mnist(3000, "test", seed=2, path=copy))
 
 
 def demo(model: Any, seed: int) -> Predictions:

@@ -1,6 +1,7 @@
 """`keras-spatial train jigsaw_imagenette`. README.md has the hardware, the time and the scores."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -9,7 +10,7 @@ from matplotlib.cbook import get_sample_data
 
 from keras_spatial import datasets
 from keras_spatial.recipes import Recipe
-from keras_spatial.tasks.results import Predictions
+from keras_spatial.tasks.results import Predictions, Scores
 from keras_spatial.tasks.splitting import digests_of, hold_out
 from keras_spatial.tasks.task import TrainingData
 from keras_spatial.training import Settings, Stage
@@ -22,10 +23,11 @@ def stages(model: Any, settings: Settings) -> Iterator[Stage]:
     folder = datasets.imagenette() / "train"
     data = datasets.read_images(folder, model.image_size, images_only=True, progress=track)
     training, validation = map(data.subset, hold_out(digests_of(data.images)))
-    yield model.task.stage(model, TrainingData(training, validation), settings)
+    stage = model.task.stage(model, TrainingData(training, validation), settings)
+    yield replace(stage, monitor=None)
 
 
-def score(model: Any, _: Path | None) -> dict[str, float]:
+def score(model: Any, _: Path | None) -> Scores:
     return model.task.score(model, datasets.imagenette() / "val", "all")
 
 

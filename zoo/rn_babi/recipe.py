@@ -9,9 +9,8 @@ import numpy as np
 from keras_spatial.datasets.babi import StoryBatches, read_babi, task_files
 from keras_spatial.datasets.public import BABI
 from keras_spatial.recipes import Recipe
-from keras_spatial.tasks.questions import are_right
-from keras_spatial.tasks.results import Predictions
-from keras_spatial.tasks.stories import answer_each
+from keras_spatial.tasks.results import Predictions, Scores
+from keras_spatial.tasks.stories import answer_each, score_stories
 from keras_spatial.training import Settings, Stage, compile_with_muon
 from keras_spatial_zoo.rn_babi.swaps import Swaps
 
@@ -51,12 +50,13 @@ def stages(model: Any, settings: Settings) -> Iterator[Stage]:
     yield Stage(model, batch, settings.steps, data.subset(np.flatnonzero(is_held_out)))
 
 
-def score(model: Any, _: Path | None) -> dict[str, float]:
-    test = _read_all("test")
-    right = are_right(model, test)
-    scores = {f"task_{n}": float(right[test.tasks == n].mean()) for n in np.unique(test.tasks)}
-    passed = sum(score > PASS_MARK for score in scores.values())
-    return {"tasks_passed": passed, "accuracy": float(np.mean([*scores.values()])), **scores}
+def score(model: Any, _: Path | None) -> Scores:
+    scores = score_stories(model, _read_all("test"))
+    tasks = {"_".join(name.split()): x["accuracy"] for name, x in scores.by_class.items()}
+    scores.clear()
+    scores["tasks_passed"] = sum(accuracy > PASS_MARK for accuracy in tasks.values())
+    scores.update(accuracy=float(np.mean([*tasks.values()])), **tasks)
+    return scores
 
 
 def demo(model: Any, _: int) -> Predictions:

@@ -9,6 +9,7 @@ import numpy as np
 from keras_spatial.datasets import Scenes, sort_of_clevr
 from keras_spatial.datasets.sort_of_clevr_scenes import QUESTIONS
 from keras_spatial.recipes import Recipe
+from keras_spatial.tasks.results import Scores
 from keras_spatial.training import Settings, Stage
 from keras_spatial_zoo.data import sort_of_clevr as data
 
@@ -25,7 +26,7 @@ def stages(model: Any, settings: Settings) -> Iterator[Stage]:
     yield Stage(model, data.batches(settings.batch_size, ask), settings.steps, validation)
 
 
-def score(model: Any, _: Path | None) -> dict[str, float]:
+def score(model: Any, _: Path | None) -> Scores:
     test = sort_of_clevr(TEST_SCENES, seed=data.TEST_SEED, all_questions=True)
     return data.accuracy_by_kind(model, *test)
 

@@ -9,6 +9,7 @@ import numpy as np
 from keras_spatial.datasets import Scenes, sort_of_clevr
 from keras_spatial.datasets.sort_of_clevr_scenes import COLOURS, KINDS, QUESTIONS
 from keras_spatial.recipes import Recipe
+from keras_spatial.tasks.results import Scores
 from keras_spatial.training import Settings, Stage, compile_with_muon, warmup_cosine
 from keras_spatial_zoo.data import sort_of_clevr as data
 from keras_spatial_zoo.rn_sortofclevr_paper.rehearsal import (
@@ -52,7 +53,7 @@ def easy_ones_first(step: int, shape: tuple[int, int], rng: np.random.Generator)
     return colours * len(KINDS) + rng.choice(len(KINDS), shape, p=chances / chances.sum())
 
 
-def score(model: Any, _: Path | None) -> dict[str, float]:
+def score(model: Any, _: Path | None) -> Scores:
     test = sort_of_clevr(400, seed=data.TEST_SEED, all_questions=True)  # twice the paper's scenes
     return data.accuracy_by_kind(model, *test, batch_size=2)  # each has 22,500 pairs
 

@@ -10,6 +10,7 @@ from keras_spatial import datasets, zoo
 from keras_spatial.datasets.sort_of_clevr_scenes import ANSWERS, COLOURS
 from keras_spatial.datasets.words import PADDING, UNKNOWN
 from keras_spatial.recipes import Recipe
+from keras_spatial.tasks.results import Scores
 from keras_spatial.training import Settings, Stage, compile_with_muon
 from keras_spatial_zoo.data import sort_of_clevr as data
 from keras_spatial_zoo.rn_sortofclevr_text.wordings import KINDS, wordings
@@ -38,7 +39,7 @@ def stages(model: Any, settings: Settings) -> Iterator[Stage]:
     yield Stage(model, data.batches(settings.batch_size, ask), settings.steps, validation)
 
 
-def score(model: Any, _: Path | None) -> dict[str, float]:
+def score(model: Any, _: Path | None) -> Scores:
     scenes, scores = datasets.Scenes.random(1000, data.TEST_SEED), {}
     for name, split in (("seen", "train"), ("held_out", "test")):
         asked = _pick(_tokens(model, split, WORDINGS), len(scenes), np.random.default_rng(0))
@@ -47,7 +48,7 @@ def score(model: Any, _: Path | None) -> dict[str, float]:
         by_kind = data.accuracy_by_kind(model, inputs, scenes.answers())
         for kind in ("relational_accuracy", "non_relational_accuracy"):
             scores[f"{name}_{kind}"] = by_kind[kind]
-    return scores
+    return Scores(scores, by_kind.count, by_kind.by_class, by_kind.plot, by_kind.plot_mistakes)
 
 
 def golden_inputs(model: Any) -> dict[str, np.ndarray]:

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from keras_spatial.common import ImageSize, check_count, check_image_size
+from keras_spatial.datasets.augmentation import Augmentation
 from keras_spatial.datasets.boxes.batches import Batching, BoxBatches
 from keras_spatial.datasets.boxes.box_sets import BoxSet
 from keras_spatial.datasets.boxes.checking import Example
@@ -62,10 +63,7 @@ def read_boxes(
     >>> data.labels, data[0][1]["boxes"].tolist()
     (['cone'], [[[24.0, 8.0, 40.0, 24.0]]])
     """
-    if flip not in (False, True, "both"):
-        raise ValueError(f"`flip` must be True, False or 'both'. Received: flip={flip!r}")
-    if scale is not None and (np.shape(scale) != (2,) or not 0.1 <= scale[0] <= scale[1] <= 10):
-        raise ValueError(f"`scale` must be (least, most), within 0.1-10. Received: scale={scale}")
+    Augmentation(flip, scale)  # which checks them
     size = None if image_size is None else check_image_size(image_size)
     batch_size, seed = check_count("batch_size", batch_size), check_count("seed", seed, 0)
 

@@ -22,21 +22,67 @@ def score_detections(
         `map`, COCO's mAP@[.5:.95] at up to 100 boxes per image and class; `map50` and `map75`; and
         `mean_iou`, of each true box with the best box of any class above 0.5 confidence.
     """
-    from faster_coco_eval import COCO, COCOeval_faster, mask
+    return DetectionScores(targets, predictions).metrics
 
-    if len(targets["labels"]) != len(predictions["labels"]):
-        raise ValueError(
-            f"There are targets for {len(targets['labels'])} images, and predictions for "
-            f"{len(predictions['labels'])}."
-        )
-    check_boxes(dict(targets), len(targets["labels"]))
+
+class DetectionScores:
+    """What `score_detections` finds, in detail.
+
+    Attributes:
+        precision: For each class with a true box, `(IoU thresholds, recalls)`.
+        misses: For each image, its true boxes that no confident box of their class covers.
+        false_alarms: For each image, its confident boxes that cover no true box of their class.
+    """
+
+    def __init__(
+        self, targets: Mapping[str, np.ndarray], predictions: Mapping[str, np.ndarray]
+    ) -> None:
+        from faster_coco_eval import mask
+
+        if len(targets["labels"]) != len(predictions["labels"]):
+            raise ValueError(
+                f"There are targets for {len(targets['labels'])} images, and predictions for "
+                f"{len(predictions['labels'])}."
+            )
+        check_boxes(dict(targets), len(targets["labels"]))
+        labels = np.asarray(targets["labels"])
+        counts = (labels >= 0) & ~np.asarray(targets.get("difficult", False), bool)
+        if not counts.any():
+            raise ValueError("mAP needs at least one true box, and these images have none.")
+        self.precision = _precision(targets, counts, predictions)
+        self._counts = np.bincount(labels[counts].astype(int))
+
+        best, mistakes = [], []
+        for row, is_sure in enumerate(predictions["confidence"] > _CONFIDENT):
+            given, wanted = _xywh(predictions["boxes"][row][is_sure]), _xywh(targets["boxes"][row])
+            overlaps = mask.iou(given, wanted, [0] * len(wanted))
+            overlaps = np.reshape(overlaps, (len(given), len(wanted)))
+            best.extend(overlaps.max(axis=0, initial=0)[counts[row]])
+            hits = (overlaps >= 0.5) & (predictions["labels"][row][is_sure, None] == labels[row])
+            mistakes.append([(~hits.any(axis=0) & counts[row]).sum(), (~hits.any(axis=1)).sum()])
+        self.misses, self.false_alarms = np.array(mistakes).T
+        every_class = np.stack([*self.precision.values()], axis=-1)
+        self.metrics = {**_averages(every_class), "mean_iou": float(np.mean(best))}
+
+    def by_class(self) -> dict[int, dict[str, float]]:
+        return {
+            i: {**_averages(x), "count": int(self._counts[i])} for i, x in self.precision.items()
+        }
+
+
+def _averages(precision: np.ndarray) -> dict[str, float]:
+    parts = {"map": precision, "map50": precision[0], "map75": precision[5]}
+    return {name: float(values.mean()) for name, values in parts.items()}
+
+
+def _precision(
+    targets: Mapping[str, np.ndarray], counts: np.ndarray, predictions: Mapping[str, np.ndarray]
+) -> dict[int, np.ndarray]:
+    from faster_coco_eval import COCO, COCOeval_faster
+
     truth = coco_annotations(targets["boxes"], targets["labels"])
-    is_real = np.asarray(targets["labels"]) >= 0
-    counts = is_real & ~np.asarray(targets.get("difficult", False), bool)
-    for annotation in itertools.compress(truth, ~counts[is_real]):
+    for annotation in itertools.compress(truth, ~counts[np.asarray(targets["labels"]) >= 0]):
         annotation["area"] = -1  # COCO ignores an object outside its range of areas, and its match
-    if not counts.any():
-        raise ValueError("mAP needs at least one true box, and these images have none.")
     if "crowd_boxes" in targets:
         crowds = coco_annotations(targets["crowd_boxes"], targets["crowd_labels"])
         truth += [{**x, "iscrowd": 1, "id": len(truth) + x["id"]} for x in crowds]
@@ -49,17 +95,9 @@ def score_detections(
     coco = COCOeval_faster(*sets, "bbox", print_function=lambda *_: None)
     coco.evaluate()
     coco.accumulate()
-    precision = coco.eval["precision"][..., 0, -1]  # by IoU, recall and class; -1 for no true box
-
-    best = []
-    for row, chosen in enumerate(counts):
-        wanted = targets["boxes"][row][chosen]
-        given = predictions["boxes"][row][predictions["confidence"][row] > _CONFIDENT]
-        overlaps = mask.iou(_xywh(given), _xywh(wanted), [0] * len(wanted))
-        best.extend(np.reshape(overlaps, (len(given), len(wanted))).max(axis=0, initial=0))
-    parts = {"map": precision, "map50": precision[0], "map75": precision[5]}
-    scores = {name: float(values[values >= 0].mean()) for name, values in parts.items()}
-    return {**scores, "mean_iou": float(np.mean(best))}
+    by_class = np.moveaxis(coco.eval["precision"][..., 0, -1], -1, 0)  # -1 for no true box
+    pairs = zip(shared["categories"], by_class, strict=True)
+    return {category["id"] - 1: values for category, values in pairs if values.min() >= 0}
 
 
 def coco_annotations(

@@ -156,6 +156,7 @@ class JigsawPretrainer(ImageModel):
         """
         backbone = keras.models.clone_model(self.backbone, recursive=True)
         backbone.set_weights(self.backbone.get_weights())
+        backbone.data_terms = tuple(self.blueprint.terms)
         if freeze_through is not None:
             names = [layer.name for layer in backbone.layers]
             last = names.index(check_choice("freeze_through", freeze_through, names))
