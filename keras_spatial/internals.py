@@ -29,10 +29,11 @@ class HookedModel(keras.Model):
 
     def _maybe_symbolic_build(self, iterator: Any = None, data_batch: Any = None) -> None:
         """Keras builds on the mean of all devices' batches, which fails across TensorFlow hosts."""
-        if iterator is not None and self.distribute_strategy.num_replicas_in_sync > 1:
+        strategy = getattr(self, "distribute_strategy", None)  # JAX calls this too, and has none
+        if iterator is not None and strategy and strategy.num_replicas_in_sync > 1:
             _, _, batches = next(iter(iterator))
             iterator = None
-            data_batch = self.distribute_strategy.experimental_local_results(next(batches))[0]
+            data_batch = strategy.experimental_local_results(next(batches))[0]
         super()._maybe_symbolic_build(iterator, data_batch)
 
     def get_compile_config(self) -> dict[str, Any]:
