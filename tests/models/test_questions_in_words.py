@@ -1,4 +1,4 @@
-"""Models that read words: about pictures, and about stories."""
+"""Models that read words: about images, and about stories."""
 
 import json
 
@@ -26,7 +26,7 @@ def shipped():
 
 @pytest.fixture
 def table(tmp_path):
-    """Old questions, and for some pictures a new one with new words and answers."""
+    """Old questions, and for some images a new one with new words and answers."""
     lines = ["image,question,answer"]
     for index, image in enumerate(IMAGES):
         Image.fromarray(image).save(tmp_path / f"{index}.png")
@@ -52,7 +52,7 @@ def test_answers_in_words(shipped, tmp_path):
         shipped.answer(IMAGES[0], ["Is red on the rigth?"])
     for images, questions, message in [
         (IMAGES[0], "Is it red?", "Give a list"),
-        (IMAGES[:2], ["Is it red?"] * 3, "2 pictures and 3 questions"),
+        (IMAGES[:2], ["Is it red?"] * 3, "2 images and 3 questions"),
         (IMAGES[0], ["red " * 33], "at most 32 words"),
     ]:
         with pytest.raises(ValueError, match=message):
@@ -114,7 +114,7 @@ def test_extending_keeps_what_was_learned_and_learns_more(shipped, table, tmp_pa
         assert all(map(np.array_equal, loaded.get_weights(), model.get_weights()))
 
 
-def test_a_pictures_questions_share_one_pass_of_the_trunk(table):
+def test_an_images_questions_share_one_pass_of_the_trunk(table):
     inputs, _, weights = ks.datasets.read_vqa(table)[0]
     assert (len(inputs["image"]), np.count_nonzero(weights)) == (24, 64)
 
