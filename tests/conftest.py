@@ -55,6 +55,19 @@ def no_downloads(monkeypatch, tmp_path_factory):
     monkeypatch.delenv("KERAS_SPATIAL_DATA", raising=False)
 
 
+@pytest.fixture(scope="module")
+def data_dir(tmp_path_factory):
+    """A folder for TensorFlow Datasets, which stays offline."""
+    import tensorflow_datasets as tfds
+
+    folder = tmp_path_factory.mktemp("tfds")
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(tfds.core.constants, "DATA_DIR", str(folder))  # as TFDS_DATA_DIR would
+        patch.setattr(tfds.core.utils.gcs_utils, "_is_gcs_disabled", True)  # it looks online first
+        patch.setenv("KERAS_HOME", str(tmp_path_factory.mktemp("keras")))
+        yield folder
+
+
 @pytest.fixture
 def shell(tmp_path, monkeypatch, capsys):
     """Run `keras-spatial` in `tmp_path`. Returns its output, or its error if it should fail."""

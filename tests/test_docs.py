@@ -1,6 +1,5 @@
 import doctest
 import importlib
-import pkgutil
 import re
 import runpy
 from pathlib import Path
@@ -9,6 +8,8 @@ import pytest
 from helpers import default_backend_only
 
 import keras_spatial as ks
+import keras_spatial_shell
+import keras_spatial_zoo
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
@@ -29,12 +30,23 @@ def test_examples_run(page, tmp_path, monkeypatch):
     exec(compile(examples(page), str(page), "exec"), {"__name__": "example"})
 
 
-def test_docstring_examples_run():
-    packages = (ks.layers, ks.datasets)
-    names = [m.name for p in packages for m in pkgutil.iter_modules(p.__path__, f"{p.__name__}.")]
-    results = [doctest.testmod(importlib.import_module(name)) for name in names]
-    assert sum(result.attempted for result in results) > 0
-    assert sum(result.failed for result in results) == 0
+def modules_with_examples():
+    for package in (ks, keras_spatial_shell, keras_spatial_zoo):
+        folder = Path(package.__file__).parent
+        for file in sorted(folder.rglob("*.py")):
+            if b">>> " in file.read_bytes():
+                parts = file.relative_to(folder).with_suffix("").parts
+                yield ".".join([package.__name__, *parts]).removesuffix(".__init__")
+
+
+@pytest.mark.parametrize("name", list(modules_with_examples()))
+def test_docstring_examples_run(name, tmp_path, tmp_path_factory, monkeypatch, request):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("KERAS_HOME", str(tmp_path_factory.mktemp("keras")))
+    if ".tfds." in name:
+        request.getfixturevalue("data_dir")
+    result = doctest.testmod(importlib.import_module(name), verbose=False)
+    assert result.attempted and not result.failed
 
 
 def test_the_reference_is_current():

@@ -16,16 +16,6 @@ FIRST = 6
 IN_ORDER = {"batch_size": 100, "shuffle": False}
 
 
-@pytest.fixture(scope="module")
-def data_dir(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("tfds")
-    with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(tfds.core.constants, "DATA_DIR", str(folder))  # as TFDS_DATA_DIR would
-        patch.setattr(tfds.core.utils.gcs_utils, "_is_gcs_disabled", True)  # it looks online first
-        patch.setenv("KERAS_HOME", str(tmp_path_factory.mktemp("keras")))
-        yield folder
-
-
 def load_first(name, split, data_dir):
     """`tfds.load`, of a set that is cut to its first examples."""
     few = {"download_config": tfds.download.DownloadConfig(max_examples_per_split=FIRST)}
