@@ -21,6 +21,12 @@ default_backend_only = pytest.mark.skipif(
 )
 
 
+def slow_but(quick, values):
+    """Parameters for a test that is slow, except with those in `quick`."""
+    assert set(quick) <= set(values)
+    return [x if x in quick else pytest.param(x, marks=pytest.mark.slow) for x in values]
+
+
 def to_numpy(tensors):
     def convert(x):
         is_half = keras.backend.standardize_dtype(x.dtype) in ("float16", "bfloat16")

@@ -14,6 +14,7 @@ import keras_spatial_zoo
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
 CARDS = sorted(ROOT.glob("zoo/*/README.md"))
+SLOW = [pytest.mark.slow, default_backend_only]
 
 
 def examples(page):
@@ -22,7 +23,7 @@ def examples(page):
 
 @pytest.mark.parametrize(
     "page",
-    [PAGES[0], *(pytest.param(x, marks=default_backend_only) for x in PAGES[1:] if examples(x))],
+    [PAGES[0], *(pytest.param(x, marks=SLOW) for x in PAGES[1:] if examples(x))],
     ids=lambda page: page.name,
 )
 def test_examples_run(page, tmp_path, monkeypatch):

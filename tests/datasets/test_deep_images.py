@@ -1,5 +1,6 @@
 """16-bit and float images."""
 
+import cv2
 import numpy as np
 import pytest
 from PIL import Image
@@ -39,7 +40,6 @@ def test_a_wide_range_keeps_its_scale_and_noise_stays_faint():
 
 @pytest.mark.parametrize("name", ["a.png", "a.tif"])
 def test_12_bits_of_colour(name, tmp_path):
-    cv2 = pytest.importorskip("cv2")
     colours = np.stack([RAMP, RAMP / 2, 1 - RAMP], axis=-1)
     cv2.imwrite(str(tmp_path / name), (colours[..., ::-1] * 4095).astype("uint16"))
     np.testing.assert_allclose(read_image(tmp_path / name), colours * 255, atol=2)

@@ -98,6 +98,7 @@ def test_coco_gives_what_its_own_files_give_and_trains_a_detector(data_dir, tmp_
 
 
 @default_backend_only
+@pytest.mark.slow
 def test_voc_gives_what_its_own_files_give_and_serves_the_shell(data_dir, tmp_path, shell):
     _, folder = tfds_sets.voc(data_dir, tmp_path)
     data = ks.datasets.from_tfds("bccd_sample", "test[:4]")
@@ -129,6 +130,7 @@ def test_voc_gives_what_its_own_files_give_and_serves_the_shell(data_dir, tmp_pa
 
 
 @default_backend_only
+@pytest.mark.slow
 def test_clevr_gives_what_its_own_files_give_and_trains_a_model(data_dir, tmp_path, shell):
     def questions(data):
         inputs, answers, weights = data[0]
@@ -181,6 +183,7 @@ def test_a_split_with_no_targets_is_not_scored_and_boxes_follow_stored_pixels(da
 
 
 @default_backend_only
+@pytest.mark.slow
 def test_a_classification_set_feeds_a_classifier_and_a_generative_model(data_dir, tmp_path, shell):
     _, examples = tfds_sets.imagenette(data_dir, tmp_path)
     data = ks.datasets.from_tfds("imagenette_sample", image_size=16, **IN_ORDER)

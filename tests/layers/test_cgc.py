@@ -3,7 +3,7 @@ import numpy as np
 import onnxruntime
 import pytest
 import references
-from helpers import BACKEND, assert_close, normal, randomise, to_numpy
+from helpers import BACKEND, assert_close, normal, randomise, slow_but, to_numpy
 
 import keras_spatial as ks
 from keras_spatial.layers import CGC
@@ -135,7 +135,9 @@ def test_causal_outputs_see_nothing_later_in_training():
     assert not np.allclose(before[:, 8], after[:, 8])  # beyond the kernel: through the gate
 
 
-@pytest.mark.parametrize("case", ["causal", "strided", "dilated same", "grouped", "3d"])
+@pytest.mark.parametrize(
+    "case", slow_but(["strided"], ["causal", "strided", "dilated same", "grouped", "3d"])
+)
 def test_exports_keep_the_batch_and_the_size_free(case, tmp_path):
     if BACKEND != "tensorflow" and case != "strided":
         pytest.skip("Every backend exports through TensorFlow; one case covers the hand-over.")

@@ -193,6 +193,7 @@ def test_masks(case):
         assert_close(one, to_numpy(other), 1e-6)
 
 
+@pytest.mark.slow
 def test_files_open_in_a_fresh_process_on_another_backend(tmp_path):
     expected = []
     for index, case in enumerate(CASES):

@@ -127,6 +127,7 @@ def test_the_number_of_objects_may_change_between_calls():
         assert_close(model.predict(objects, verbose=0)[0], expected)
 
 
+@pytest.mark.slow
 def test_2000_objects_train_in_under_2_gb(monkeypatch):
     monkeypatch.delenv("XLA_FLAGS")  # compile as for a user
     code = """

@@ -49,6 +49,7 @@ def test_overlaps_are_those_of_the_whole_table():
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="reads the peak memory from /proc")
+@pytest.mark.slow
 def test_large_images_with_2000_boxes_train_in_under_3_gb():
     done = subprocess.run([sys.executable, "-c", CROWDED_STEP], capture_output=True, text=True)
     assert done.returncode == 0, done.stderr

@@ -44,6 +44,7 @@ def test_a_readers_classes_go_by_name(tmp_path):
 
 
 @default_backend_only
+@pytest.mark.slow
 def test_the_shell_fine_tunes_at_another_size(shell, tmp_path):
     folder = unpacked("imagenette_sample", tmp_path)
     shell("train", NAME, "--data", folder, "--steps", 2, "--image-size", "24x16", "--out", "run")

@@ -63,6 +63,7 @@ def test_splits_share_no_digit():
     ("method", "size"), [(cv2.INTER_LINEAR, 64), (cv2.INTER_AREA, 64), (cv2.INTER_CUBIC, (75, 131))]
 )
 @default_backend_only
+@pytest.mark.slow
 def test_other_resizing_and_sizes_cost_under_two_points(model, method, size):
     def resize(digit, side, rng):
         return cv2.resize(digit, (side, side), interpolation=method)
@@ -179,6 +180,7 @@ def test_the_shell_trains_on_a_folder_of_one_class(shell, tmp_path):
     assert "not among" in shell("evaluate", NAME, "--data", "data", fails=True)
 
 
+@pytest.mark.slow
 def test_a_pyramid_trains_compiled_on_batches_with_no_objects(tmp_path):
     image = keras.Input((None, None, 3))
     fine = keras.layers.Conv2D(4, 5, 4)(keras.layers.Rescaling(1 / 255)(image))

@@ -2,7 +2,7 @@ import keras
 import numpy as np
 import onnxruntime
 import pytest
-from helpers import another_backend, assert_close, randomise, run_python
+from helpers import another_backend, assert_close, randomise, run_python, slow_but
 from PIL import Image
 
 import keras_spatial as ks
@@ -30,7 +30,7 @@ def values(model):
     return [weight.numpy().copy() for weight in model.trainable_weights]
 
 
-@pytest.mark.parametrize("kind", KINDS)
+@pytest.mark.parametrize("kind", slow_but(["gan", "vae"], KINDS))
 def test_plain_fit_trains_both_networks(kind, monkeypatch):
     monkeypatch.setattr(gan_module, "_BITS_DELAY", 0)
     model = make(kind)
@@ -55,6 +55,7 @@ def test_plain_fit_trains_both_networks(kind, monkeypatch):
 
 
 @pytest.mark.parametrize("kind", ["gan", "vae"])
+@pytest.mark.slow
 def test_every_step_draws_new_noise(kind):
     model = make(kind)
     model.compile_default(0.0)
@@ -62,6 +63,7 @@ def test_every_step_draws_new_noise(kind):
     assert len(set(history["g_loss" if kind == "gan" else "reconstruction_loss"])) == 3
 
 
+@pytest.mark.slow
 def test_each_network_descends_its_own_loss():
     def after_training(rates):
         model = make("gan")
@@ -78,6 +80,7 @@ def test_each_network_descends_its_own_loss():
     assert np.mean(g_loss[-10:]) < np.mean(g_loss[:3]) - 0.01
 
 
+@pytest.mark.slow
 def test_the_vae_learns_to_reconstruct():
     images = np.ones((2, *SIZE, 3)) * np.array([[200, 0, 50], [0, 120, 255]])[:, None, None]
     model = make("vae")
@@ -88,6 +91,7 @@ def test_the_vae_learns_to_reconstruct():
 
 
 @pytest.mark.parametrize("kind", ["gan_parts", "vae"])
+@pytest.mark.slow
 def test_images_in_0_1_train_as_those_in_0_255(kind):
     logs = [make(kind).fit(x, shuffle=False, verbose=0).history for x in (IMAGES, IMAGES / 255)]
     assert_close(np.array([*logs[0].values()]), [*logs[1].values()], 1e-3)
@@ -103,6 +107,7 @@ def test_a_zoo_folder_keeps_both_networks(kind, tmp_path):
 
 
 @pytest.mark.parametrize("kind", ["gan_parts", "vae"])
+@pytest.mark.slow
 def test_saving_keeps_both_networks_the_optimizer_and_the_noise(kind, tmp_path):
     model = make(kind)
     model.fit(IMAGES, epochs=2, verbose=0)
@@ -125,6 +130,7 @@ def test_saving_keeps_both_networks_the_optimizer_and_the_noise(kind, tmp_path):
     np.testing.assert_allclose(np.load(tmp_path / "samples.npy").astype(int), samples, atol=1)
 
 
+@pytest.mark.slow
 def test_a_generator_of_transposed_convolutions_exports(tmp_path):
     model = make("gan")
     session = onnxruntime.InferenceSession(ks.export.to_onnx(model.generator, tmp_path / "g.onnx"))

@@ -231,6 +231,7 @@ def test_a_backbone_of_ones_own_is_trained_saved_and_handed_on(tmp_path):
 
 
 @default_backend_only
+@pytest.mark.slow
 def test_the_shipped_backbone_serves_a_classifier_and_a_detector_that_export(tmp_path):
     model = ks.zoo.load("jigsaw_imagenette")
     detector = ks.models.faster_rcnn(num_classes=2, backbone=model.backbone, max_detections=5)

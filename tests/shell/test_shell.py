@@ -27,6 +27,7 @@ def scene(tmp_path):
     Image.fromarray(renderers.pillow(centres, is_circle, zoom=4)).save(tmp_path / "scene.jpg")
 
 
+@pytest.mark.slow
 def test_the_installed_command_is_quiet(tmp_path, monkeypatch):
     monkeypatch.delenv("XLA_FLAGS")  # compile as for a user
 
@@ -171,6 +172,7 @@ def test_a_native_crash_shows_its_cause(tmp_path):
 
 @default_backend_only
 @pytest.mark.parametrize("room", [2000, 20_000])  # too little for a checkpoint, or for the weights
+@pytest.mark.slow
 def test_a_full_disk_gives_one_message(tmp_path, room):
     np.savez(tmp_path / "a.npz", centre=np.eye(2), pixel=[1, 64])
     code = f"""

@@ -85,8 +85,12 @@ def assert_same_as_on_one_device(folder, images):
         assert_close(two, one, 1e-5)
 
 
-def test_a_step_on_two_devices_is_a_step_on_one(tmp_path):
+def test_every_builder_has_a_case():
     assert {name.partition("/")[0] for name in CASES} == set(BUILDERS)
+
+
+@pytest.mark.slow
+def test_a_step_on_two_devices_is_a_step_on_one(tmp_path):
     ((printed, _),) = finish(start([sys.executable, HERE / "two_devices.py", *CASES], tmp_path))
     gaps = dict(json.loads(line) for line in printed.splitlines() if line.startswith('["'))
     assert gaps.keys() == CASES.keys()
@@ -95,12 +99,14 @@ def test_a_step_on_two_devices_is_a_step_on_one(tmp_path):
         assert gap["weights"] < 1e-2, name  # Adam magnifies the rounding of a gradient near 0
 
 
+@pytest.mark.slow
 def test_the_shell_trains_on_all_local_devices(tmp_path, images):
     ((_, progress),) = finish(start([*COMMAND, *TRAIN, "--cpu-devices", 2], tmp_path))
     assert progress.count("Training on 2 devices.") == 1
     assert_same_as_on_one_device(tmp_path / "run", images)
 
 
+@pytest.mark.slow
 def test_two_processes_share_a_reader_and_a_run(tmp_path, images, monkeypatch):
     command = [sys.executable, HERE / "two_hosts.py", *TRAIN]
     outputs = finish(*(start(command, tmp_path, **variables) for variables in host_variables()))

@@ -42,6 +42,7 @@ def test_a_resumed_run_ends_where_an_unbroken_one_does(tmp_path, monkeypatch):
 
 
 @default_backend_only
+@pytest.mark.slow
 def test_the_recipe_beats_chance_from_scratch(tmp_path, monkeypatch):
     monkeypatch.delenv("XLA_FLAGS")  # this many steps repay optimising, which takes a new process
     code = f"import keras_spatial as ks; ks.train('{NAME}', out='run', steps=800)"

@@ -45,6 +45,7 @@ def test_the_record_is_complete(record, model):
 
 
 @default_backend_only
+@pytest.mark.slow
 def test_the_metrics_are_true(record, model):
     assert record.metrics
     # The test data has 300 of Imagenette's photos, so that is two standard errors.
@@ -65,6 +66,7 @@ def test_golden_outputs(record, model):
 
 
 @default_backend_only  # the others export through it, as test_export checks
+@pytest.mark.slow
 def test_the_onnx_file_gives_the_golden_outputs(record, model, tmp_path):
     inputs = ks.recipe(record.name).golden_inputs(model)
     session = onnxruntime.InferenceSession(ks.export.to_onnx(model, tmp_path / "model.onnx"))
@@ -83,6 +85,7 @@ def test_the_demo_draws(record, model, tmp_path):
 
 
 @default_backend_only  # two_devices.py takes a step of every builder on each backend
+@pytest.mark.slow
 def test_the_recipe_runs(record, tmp_path, monkeypatch):
     rng = np.random.default_rng(0)
     noise = {"x": rng.integers(256, size=(25, 32, 32, 3), dtype="uint8"), "y": np.arange(25) % 10}
