@@ -79,12 +79,12 @@ class Blueprint:
         """Return a new model, not compiled. If `blank`, every weight is about to be overwritten."""
         function = BUILDERS[self.builder][0]
         accepted = inspect.signature(function).parameters
+        if self.labels and "labels" not in accepted:
+            raise ValueError(f"`{self.builder}` has no head to take `labels` or `num_classes`.")
         if unknown := [name for name in self.arguments if name not in accepted]:
             raise ValueError(
                 f"`{self.builder}` takes the arguments {list(accepted)}. Received: {unknown}"
             )
-        if self.labels and "labels" not in accepted:
-            raise ValueError(f"`{self.builder}` has no head to take `labels` or `num_classes`.")
         check_takes_pixels(self.arguments.get("backbone"))  # a stored one is a config, and opens
         # Outside `built_blank`: another library's backbone may need real values while it builds.
         arguments = {name: from_json(value) for name, value in self.arguments.items()}
