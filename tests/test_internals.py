@@ -63,6 +63,7 @@ def test_muon_takes_the_variables_that_a_subclass_chooses(cls, by_adam):
     assert [len(x.shape) for x in optimizer.variables if "velocity" in x.name] == by_adam
 
 
+@pytest.mark.slow
 def test_importing_the_package_registers_its_optimizers():
     code = "import keras, keras_spatial; print(keras.saving.get_custom_objects().keys())"
     assert "keras_spatial>KernelMuon" in run_python(code)

@@ -11,7 +11,7 @@ import keras
 import numpy as np
 import pytest
 from box_files import picture
-from helpers import assert_close, default_backend_only
+from helpers import assert_close, default_backend_only, slow_but
 
 import keras_spatial as ks
 from keras_spatial.files import staged_file
@@ -51,6 +51,7 @@ def finish(out):
     return np.concatenate([x.ravel() for x in ks.zoo.load(out).get_weights()]), len(epochs)
 
 
+@pytest.mark.slow
 def test_sigkill_while_a_checkpoint_is_half_written():
     process = subprocess.run([sys.executable, "-c", KILLED_IN_THE_SECOND_CHECKPOINT])
     assert process.returncode == -signal.SIGKILL
@@ -102,7 +103,7 @@ def test_a_second_run_in_the_same_folder_is_refused_from_the_start():
     assert len(tries) == 1
 
 
-@pytest.mark.parametrize("change", ["renamed", "added"])
+@pytest.mark.parametrize("change", slow_but(["renamed"], ["renamed", "added"]))
 def test_a_run_does_not_resume_on_other_classes(change):
     for index, name in enumerate(["ant/0", "ant/1", "cat/0", "cat/1"]):
         picture(Path(f"data/{name}.png"), (0, 0, 30 + 8 * index, 9))

@@ -20,6 +20,7 @@ class Interrupt(keras.callbacks.Callback):
             raise KeyboardInterrupt
 
 
+@pytest.mark.slow
 def test_a_resumed_run_ends_where_an_unbroken_one_does(tmp_path, monkeypatch):
     monkeypatch.setattr(loop, "_CHECKPOINT_STEPS", 3)
     ks.train(NAME, out=tmp_path / "whole", steps=12)

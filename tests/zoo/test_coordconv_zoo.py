@@ -75,6 +75,7 @@ def test_the_shell_on_a_users_arrays(shell, tmp_path, name):
 
 
 @pytest.mark.parametrize(("name", "source"), [("gan", "7"), ("vae", "photos/0.png")])
+@pytest.mark.slow
 def test_the_shell_on_a_users_photos(shell, tmp_path, name, source):
     (tmp_path / "photos").mkdir()
     for index in range(4):

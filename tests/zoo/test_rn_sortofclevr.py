@@ -38,6 +38,7 @@ def test_test_scenes_are_unseen_in_any_mirroring_or_colouring():
 
 
 @pytest.mark.parametrize("draw", renderers.CRISP + renderers.DEGRADED)
+@pytest.mark.slow
 def test_other_renderers(model, draw):
     scenes = Scenes.random(2000, seed=20)
     images = np.array(list(map(draw, scenes.centres, scenes.is_circle)))
@@ -58,6 +59,7 @@ def test_pixels_may_be_uint8_or_floats_in_either_range(model):
 
 
 @default_backend_only
+@pytest.mark.slow
 def test_a_new_head_learns_a_new_kind_of_question():
     def colour_of_closest(count, seed):
         scenes = Scenes.random(count, seed)
