@@ -28,6 +28,7 @@ def examples(page):
 )
 def test_examples_run(page, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
+    assert "ks." in examples(page)
     exec(compile(examples(page), str(page), "exec"), {"__name__": "example"})
 
 
