@@ -107,7 +107,7 @@ COMMANDS = [
     ("a.npz", "train faster_rcnn_mnist --data a.npz"),
     ("model/record.json", "info model"),
     ("model/record.json", "demo model"),
-    ("model/model.weights.h5", "export model new.onnx"),
+    pytest.param("model/model.weights.h5", "export model new.onnx", marks=pytest.mark.slow),
 ]
 
 

@@ -96,6 +96,7 @@ LARGE = [
 
 
 @pytest.mark.parametrize("name", ["MobileNetV3Small", *LARGE])
+@pytest.mark.slow
 def test_keras_applications(name):
     model = getattr(keras.applications, name)(
         weights=None, include_top=False, input_shape=(32, 48, 3)

@@ -148,6 +148,7 @@ def test_the_word_lists_lie_beside_an_export(tmp_path):
 
 
 @default_backend_only
+@pytest.mark.slow
 def test_the_shell_answers_and_fine_tunes(shell, table):
     line = shell("predict", "rn_sortofclevr_text", "0.png", "-q", QUESTION_TEXTS[5])
     assert line.split()[-2:] == [ANSWERS[SCENES.answers()[0, 5]], "(100%)"]

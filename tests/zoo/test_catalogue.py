@@ -77,6 +77,7 @@ def test_the_onnx_file_gives_the_golden_outputs(record, model, tmp_path):
 
 
 @default_backend_only
+@pytest.mark.slow
 def test_the_demo_draws(record, model, tmp_path):
     found = ks.demo(model)
     assert found.lines

@@ -99,6 +99,7 @@ def test_a_saved_model_replaces_only_an_earlier_ones_files(model, tmp_path):
     assert not (tmp_path / "assets.extra/labels.json").exists()
 
 
+@pytest.mark.slow
 def test_the_lists_beside_an_onnx_file_are_current_and_never_a_users(model, tmp_path):
     small = {"units": 2, "hops": 1, "g_units": [2], "question_length": 2}
     reader = ks.models.relation_text_qa(vocabulary=["a"], labels=["x", "y"], **small)
