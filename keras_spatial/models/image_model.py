@@ -29,7 +29,7 @@ class ImageModel(SpatialModel):
         self.blueprint = self.blueprint.changed(image_size=list(check_image_size(size)))
 
     def _learn_size(self, x: Any) -> None:
-        if isinstance(x, np.ndarray) and x.ndim == 4:
+        if isinstance(x, np.ndarray) and x.ndim == 4 and x.shape[1:3] != self.image_size:
             self.image_size = x.shape[1:3]
 
 
