@@ -128,6 +128,9 @@ def train(
         bool, typer.Option("--from-scratch", help="Start untrained even with --data.")
     ] = False,
     image_size: Size = None,
+    backbone: Annotated[
+        str | None, typer.Option(help="dinov2_small or resnet18, for a builder's name.")
+    ] = None,
     mixed_precision: Annotated[
         bool, typer.Option("--mixed-precision", help="Train in bfloat16, on hardware that has it.")
     ] = False,
@@ -143,6 +146,8 @@ def train(
     with devices.process_per_device([sys.executable, *sys.orig_argv[1:]], cpu_devices):
         options = {**context.params, "out": out, "image_size": _parse_size(image_size)}
         del options["cpu_devices"]
+        if backbone is None:  # not every builder has one
+            del options["backbone"]
         ks.train(**options)
     if devices.all_devices().process == 0:
         _print_metrics(ks.zoo.info(out).metrics)

@@ -62,7 +62,7 @@ class SpatialModel(PortableModel):
         blueprint = (blueprint or self.blueprint).unshared()
         is_comparable = blueprint.is_named or blueprint.labels == self.labels
         known = matches(self.labels, blueprint.labels) if is_comparable else {}
-        twin = blueprint.build(blank=len(known) == len(blueprint.labels))
+        twin = blueprint.build(blank=len(known) == len(blueprint.labels), download=False)
         carry_weights(self, twin, [known.get(name, -1) for name in blueprint.labels])
         for layer, copy in zip(all_layers(self), all_layers(twin), strict=False):
             copy.trainable = layer.trainable
@@ -181,11 +181,15 @@ def _by_name(method: Callable[..., Any], args: Any, kwargs: Any) -> dict[str, An
     return dict(zip(names, args, strict=False), **kwargs)
 
 
-def classifier_head(features: Tensor, labels: Sequence[str] | None) -> Tensor:
+def classifier_head(
+    features: Tensor, labels: Sequence[str] | None, initializer: str = "glorot_uniform"
+) -> Tensor:
     """Return the probabilities of `labels`."""
     if labels is None or len(labels) < 2:
         raise ValueError(
             f"A classifier needs at least two classes. Received: num_classes=1, labels={labels}"
         )
-    logits = keras.layers.Dense(len(labels), name=HEAD_PREFIX)(features)
+    logits = keras.layers.Dense(len(labels), kernel_initializer=initializer, name=HEAD_PREFIX)(
+        features
+    )
     return keras.layers.Activation("softmax", dtype="float32", name="probabilities")(logits)

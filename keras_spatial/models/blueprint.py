@@ -11,6 +11,7 @@ from typing import Any, ParamSpec, TypeVar
 import keras
 import numpy as np
 
+from keras_spatial.backbones.pretrained import weights_wanted
 from keras_spatial.common import check_choice, check_count
 from keras_spatial.datasets.class_names import normalised
 from keras_spatial.internals import all_layers, built_blank
@@ -75,8 +76,13 @@ class Blueprint:
             labels = [*map(str, range(num_classes))]
         return replace(self, arguments=arguments, labels=labels or self.labels)
 
-    def build(self, blank: bool = False) -> Any:
-        """Return a new model, not compiled. If `blank`, every weight is about to be overwritten."""
+    def build(self, blank: bool = False, download: bool = True) -> Any:
+        """Return a new model, not compiled.
+
+        Args:
+            blank: Every weight is about to be overwritten.
+            download: If False, those of a named backbone are.
+        """
         function = BUILDERS[self.builder][0]
         accepted = inspect.signature(function).parameters
         if self.labels and "labels" not in accepted:
@@ -91,8 +97,12 @@ class Blueprint:
         if "labels" in accepted:
             arguments["labels"] = self.labels
         make = functools.partial(function, **arguments)
-        model = built_blank(make) if blank else make()
-        borrowed = getattr(arguments.get("backbone"), "data_terms", ())
+        with weights_wanted(not blank and download):
+            model = built_blank(make) if blank else make()
+        backbone = arguments.get("backbone")
+        borrowed = getattr(
+            model.backbone if isinstance(backbone, str) else backbone, "data_terms", ()
+        )
         model.set_blueprint(replace(self, terms=tuple(dict.fromkeys([*self.terms, *borrowed]))))
         return model
 

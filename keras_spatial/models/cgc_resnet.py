@@ -6,6 +6,7 @@ from typing import Any
 import keras
 from keras import layers
 
+from keras_spatial.backbones.pretrained import resolve
 from keras_spatial.common import ImageSize, check_count, check_image_size, serializable
 from keras_spatial.layers import CGC, ScalePixels
 from keras_spatial.models.base import classifier_head
@@ -24,7 +25,7 @@ def cgc_resnet(
     width: int = 32,
     gated: bool = True,
     image_size: ImageSize = 32,
-    backbone: keras.Model | None = None,
+    backbone: str | keras.Model | None = None,
 ) -> "Classifier":
     """Build a classifier of `(B, H, W, 3)` images of any size, compiled for `fit`.
 
@@ -38,7 +39,8 @@ def cgc_resnet(
         width: The first stage's channels.
         gated: If False, the same network with plain convolutions.
         image_size: What image files are scaled and cropped to. `fit` sets it to its images' size.
-        backbone: In place of the trunk, a model from 0-255 images to a channels-last feature map.
+        backbone: In place of the trunk, `"dinov2_small"`, `"resnet18"`, or a model from 0-255
+            images to a channels-last feature map.
 
     Returns:
         A `Classifier`, which gives `(B, classes)` probabilities.
@@ -48,10 +50,9 @@ def cgc_resnet(
     (['cat', 'dog'], (None, 2))
     """
     check_image_size(image_size)
-    image = keras.Input(
-        (None, None, 3) if backbone is None else backbone.input_shape[1:], name="image"
-    )
-    maps = on_images(_trunk(depth, width, gated) if backbone is None else backbone, image)
+    trunk = _trunk(depth, width, gated) if backbone is None else resolve(backbone)
+    image = keras.Input(trunk.input_shape[1:], name="image")
+    maps = on_images(trunk, image)
     features = layers.GlobalAveragePooling2D(name="pool", **LAST)(maps)
     return Classifier(image, classifier_head(features, labels), name="cgc_resnet")
 

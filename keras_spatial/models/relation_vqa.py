@@ -8,6 +8,7 @@ import keras
 import numpy as np
 from keras import layers
 
+from keras_spatial.backbones.pretrained import resolve
 from keras_spatial.common import (
     WORDS_LAYER,
     ImageSize,
@@ -45,7 +46,7 @@ def relation_vqa(
     question_length: int | None = None,
     labels: Sequence[str] | None = None,
     num_classes: int | None = None,
-    backbone: keras.Model | None = None,
+    backbone: str | keras.Model | None = None,
     design: str = "fast",
     num_objects: int = 8,
     g_units: Sequence[int] = (64, 64, 64),
@@ -71,8 +72,8 @@ def relation_vqa(
         question_length: `L`: the most words in a question (32), or the vector's length (11).
         labels: The answers, in order.
         num_classes: In place of `labels`, how many answers there are.
-        backbone: A model from 0-255 images to a channels-last feature map. Defaults to three
-            small convolutions, or the paper's four.
+        backbone: `"dinov2_small"`, `"resnet18"`, or a model from 0-255 images to a channels-last
+            feature map. Defaults to three small convolutions, or the paper's four.
         design: `"fast"`, or `"paper"` for the plain sum over all pairs of the map's cells, which
             has no use for `num_objects` and `heads`.
         num_objects: How many objects to find. A few more than a scene holds trains best.
@@ -105,7 +106,7 @@ def relation_vqa(
 
     if backbone is None:
         backbone = _paper_trunk() if is_paper else _small_trunk()
-    cells = on_images(backbone, image)
+    cells = on_images(resolve(backbone), image)
     if is_paper:
         x = RelationNetwork(g_units, f_units=(), name="relations")(cells, asked)
         # The same sum, in units that keep the first steps' outputs near 1.

@@ -9,6 +9,7 @@ import keras
 import numpy as np
 from keras import layers, ops
 
+from keras_spatial.backbones.pretrained import load
 from keras_spatial.common import (
     ImageSize,
     Tensor,
@@ -35,7 +36,7 @@ _PAPER_HEAD: dict[str, Any] = {"tile_units": 512, "head_units": (4096,), "head":
 @builder(Jigsaw())
 def jigsaw_pretrainer(
     *,
-    backbone: keras.Model | None = None,
+    backbone: str | keras.Model | None = None,
     design: str = "fast",
     width: int = 32,
     image_size: ImageSize = 128,
@@ -58,7 +59,8 @@ def jigsaw_pretrainer(
     `.permutations` has shuffled an image's cells.
 
     Args:
-        backbone: A model from 0-255 images to a feature map, which takes tiles of `tile_size`.
+        backbone: `"dinov2_small"`, `"resnet18"`, or a model from 0-255 images to a feature map,
+            which takes tiles of `tile_size`.
         design: `"fast"` is five small convolutions and a head that scores pairs of tiles.
             `"paper"` is AlexNet, with fc6 for each tile and fc7 over all of them.
         width: The first channels of the fast design's trunk.
@@ -90,6 +92,9 @@ def jigsaw_pretrainer(
         raise ValueError(f"`grid` must be 2, 3 or 4. Received: grid={grid}")
     if backbone is None:
         backbone = alexnet() if is_paper else compact_trunk(width, normalize)
+    elif isinstance(backbone, str):
+        backbone = load(backbone)
+        backbone.trainable = True  # it is what the puzzles are there to train
     tile_size = (75 if is_paper else 32) if tile_size is None else tile_size
     size = check_count("tile_size", tile_size) + check_count("gap", gap, 0)
     _check_backbone(backbone, tile_size)
