@@ -53,7 +53,7 @@ class MeanAveragePrecision(keras.callbacks.Callback):
 
     def __init__(self, data: Any, every: int = 1) -> None:
         super().__init__()
-        if not isinstance(data, BoxBatches | tuple):
+        if not isinstance(_uncached(data), BoxBatches | tuple):
             raise TypeError(
                 f"`data` must be from `read_boxes`, or (images, targets). Received: {data!r}"
             )
@@ -71,9 +71,13 @@ def score_detector(model: keras.Model, data: Any) -> dict[str, float]:
 
     A reader's images are scored in their own pixels, with no augmentation.
     """
-    if not isinstance(data, BoxBatches):
+    if not isinstance(reader := _uncached(data), BoxBatches):
         images, targets = data
         check_boxes(targets, len(images), len(model.labels), np.shape(images)[1:3])
         return score_detections(with_labels(targets), model.predict(images, verbose=0))
     found = model.predict(data, verbose=0)
-    return score_detections(data.relabelled(model.labels).targets(), found)
+    return score_detections(reader.relabelled(model.labels).targets(), found)
+
+
+def _uncached(data: Any) -> Any:
+    return getattr(data, "reader", data)

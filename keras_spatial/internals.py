@@ -24,6 +24,14 @@ class HookedModel(keras.Model):
         self._assert_input_compatibility(inputs)  # on JAX, `predict` and `fit` skip this
         return super().call(inputs, training=training, mask=mask)
 
+    def takes_unchecked(self, inputs: Any) -> bool:
+        """Whether `call` takes these inputs, although they are not those of the graph."""
+        return False
+
+    def _assert_input_compatibility(self, inputs: Any) -> None:
+        if not self.takes_unchecked(inputs):
+            super()._assert_input_compatibility(inputs)
+
     def _adjust_input_rank(self, flat_inputs: list[Tensor]) -> list[Tensor]:
         return flat_inputs if self.takes_several_ranks else super()._adjust_input_rank(flat_inputs)
 

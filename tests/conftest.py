@@ -24,6 +24,11 @@ gc.set_threshold(50_000)
 
 
 @pytest.fixture(autouse=True)
+def own_feature_cache(monkeypatch, tmp_path_factory):
+    monkeypatch.setenv("KERAS_SPATIAL_CACHE", str(tmp_path_factory.mktemp("cache")))
+
+
+@pytest.fixture(autouse=True)
 def seeded():
     keras.utils.set_random_seed(0)
 

@@ -76,6 +76,12 @@ CASES = {
     "cgc_resnet": Case(
         photos, {**_SIZED, "depth": 8}, "data", {"file", "label", "confidence", "probabilities"}
     ),
+    "classifier": Case(
+        photos,
+        {"image_size": SIDE, "backbone": "resnet18"},
+        "data",
+        {"file", "label", "confidence", "probabilities"},
+    ),
     "coordconv_classifier": Case(positions, _MAPS, POSITIONS, {"input", "position", "confidence"}),
     "coordconv_gan": Case(photos, {**_SIZED, "latent_dim": 3}, range(COUNT), {"seed", "image"}),
     "coordconv_regressor": Case(positions, _MAPS, "maps", {"input", "position"}),

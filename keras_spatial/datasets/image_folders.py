@@ -47,6 +47,9 @@ class ImageBatches(ArrayBatches):
         images = self.augmentation.apply(self.inputs_of(rows), rng)
         return images if self.classes is None else (images, self.classes[rows])
 
+    def view(self, row: int, view: int) -> Any:
+        return super().view(row, view) if view else self.examples(np.array([row]))
+
     @property
     def images(self) -> np.ndarray:
         """`(N, H, W, 3)` in the order of `files`, mapped from a temporary file."""

@@ -27,8 +27,8 @@ class Reader(keras.utils.PyDataset):
         super().__init__()
         self.labels: list[str] = []
         self.rows, self.batch_size = np.arange(count), check_count("batch_size", batch_size)
-        self._shuffle, self._epoch = shuffle, -1
-        self._seed = int(np.random.default_rng(seed).integers(2**32))
+        self.shuffle, self._epoch = shuffle, -1
+        self.seed = int(np.random.default_rng(seed).integers(2**32))
         self.on_epoch_end()
 
     @property
@@ -43,6 +43,10 @@ class Reader(keras.utils.PyDataset):
     def batch(self, rows: np.ndarray, rng: np.random.Generator) -> Any:
         """Return these rows as `fit` takes them, with any augmentation drawn from `rng`."""
         raise NotImplementedError
+
+    def view(self, row: int, view: int) -> Any:
+        """Return one row as a batch, alike in every run. View 0 has no augmentation."""
+        return self.batch(np.array([row]), np.random.default_rng([view, row]))
 
     def relabelled(self, labels: Sequence[str]) -> Self:
         """Return the same data with indices into `labels`, which must have all of its classes."""
@@ -72,7 +76,7 @@ class Reader(keras.utils.PyDataset):
 
     def part(self, index: int, choose: Choose) -> Any:
         """Return a batch with only those of its rows that `choose` returns."""
-        rng = np.random.default_rng([self._seed, self._epoch, range(len(self))[index], 1])
+        rng = np.random.default_rng([self.seed, self._epoch, range(len(self))[index], 1])
         return self.batch(choose(self.batches[index]), rng)
 
     def __getitem__(self, index: int) -> Any:
@@ -86,9 +90,9 @@ class Reader(keras.utils.PyDataset):
 
     def on_epoch_end(self) -> None:
         self._epoch += 1
-        rng, groups = np.random.default_rng([self._seed, self._epoch]), self.groups()
-        self.batches = self._cut([rng.permutation(x) if self._shuffle else x for x in groups])
-        if self._shuffle and len(groups) > 1:
+        rng, groups = np.random.default_rng([self.seed, self._epoch]), self.groups()
+        self.batches = self._cut([rng.permutation(x) if self.shuffle else x for x in groups])
+        if self.shuffle and len(groups) > 1:
             rng.shuffle(self.batches)
 
     def _cut(self, groups: list[np.ndarray]) -> list[np.ndarray]:

@@ -3,6 +3,7 @@
 from keras_spatial.common import public_names
 from keras_spatial.models.borrowed import as_backbone as as_backbone
 from keras_spatial.models.cgc_resnet import cgc_resnet as cgc_resnet
+from keras_spatial.models.classifier import classifier as classifier
 from keras_spatial.models.conversion import convert as convert
 from keras_spatial.models.detection.faster_rcnn import faster_rcnn as faster_rcnn
 from keras_spatial.models.gan import coordconv_gan as coordconv_gan

@@ -7,11 +7,13 @@ import numpy as np
 
 from keras_spatial import plots
 from keras_spatial.datasets.image_sets import ImageSet
-from keras_spatial.tasks.images import ImageTask, names_of, pixels_of
+from keras_spatial.tasks.images import ImageTask, names_of, pixels_of, with_cache
 from keras_spatial.tasks.results import Predictions, Scores, in_words, likeliest, score_classes
 from keras_spatial.tasks.task import TrainingData, labels_to_train
-from keras_spatial.training import Settings
+from keras_spatial.training import Settings, Stage
 from keras_spatial.training.progress import predict_with_bar
+
+_CACHED_IMAGES = 1000
 
 
 class Classification(ImageTask):
@@ -49,6 +51,15 @@ class Classification(ImageTask):
         return Predictions(
             results, lines, lambda: plots.image_grid(pixels_of(images), titles=titles)
         )
+
+
+class LinearProbing(Classification):
+    """For a linear head, whose steps cost next to nothing once the features are cached."""
+
+    settings = Settings(steps=500, batch_size=64, learning_rate=1.5e-3, warmup_steps=20)
+
+    def stage(self, model: Any, data: TrainingData, settings: Settings) -> Stage:
+        return super().stage(model, with_cache(model, data, _CACHED_IMAGES), settings)
 
 
 def score_images(model: Any, images: np.ndarray, classes: np.ndarray) -> Scores:

@@ -1,5 +1,6 @@
 """What the tasks of whole images share: folders and files, cropped to the model's size."""
 
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -19,7 +20,10 @@ from keras_spatial.tasks.results import Scores
 from keras_spatial.tasks.splitting import print_notes, split_for_training, split_to_score
 from keras_spatial.tasks.task import Task, TrainingData
 from keras_spatial.training import Settings
-from keras_spatial.training.progress import ProgressBar, track
+from keras_spatial.training.feature_cache import CachedBatches
+from keras_spatial.training.progress import ProgressBar, console, track
+
+_MOST_VIEWS = 8
 
 
 class ImageTask(Task):
@@ -67,6 +71,24 @@ def evaluated(model: Any, data: Reader) -> Scores:
         return Scores(
             model.evaluate(data, verbose=0, return_dict=True, callbacks=[bar]), data.count
         )
+
+
+def with_cache(model: Any, data: TrainingData, images: int) -> TrainingData:
+    """Return the data as a frozen backbone's features, or as it is for any other model.
+
+    Args:
+        images: A smaller set gets augmented views, until the cache has about this many.
+    """
+    if not hasattr(model, "cached") or model.backbone.trainable_weights:
+        return data
+    views = int(np.clip(round(images / data.training.count), 1, _MOST_VIEWS))
+    training, validation = (
+        x if isinstance(x, CachedBatches) else model.cached(x, count, track)
+        for x, count in [(data.training, views), (data.validation, 1)]
+    )
+    megabytes = (training.nbytes + validation.nbytes) / 1e6
+    console.print(f"The backbone's features take {megabytes:,.0f} MB in {training.cache.folder}.")
+    return replace(data, training=training, validation=validation)
 
 
 def names_of(images: Any) -> list[str]:

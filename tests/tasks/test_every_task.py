@@ -31,8 +31,8 @@ def scores_by_hand(name, found):
         return np.array([result[key] for result in found])
 
     match name:
-        case "cgc_resnet" | "relation_vqa":
-            said = column("label" if name == "cgc_resnet" else "answer")
+        case "cgc_resnet" | "classifier" | "relation_vqa":
+            said = column("answer" if name == "relation_vqa" else "label")
             return {"accuracy": np.mean(said == [Path(x).parent.name for x in column("file")])}
         case "relation_text_qa":
             return {"accuracy": np.mean(column("answer") == np.resize(SHADES, COUNT))}

@@ -39,6 +39,7 @@ CASES = {
     "coordconv_gan": (GENERATIVE, (IMAGES,)),
     "coordconv_vae": (GENERATIVE, (IMAGES,)),
     "cgc_resnet": ({"num_classes": 3, "depth": 8, "width": 2}, (IMAGES, CLASSES)),
+    "classifier": ({"num_classes": 3, "backbone": "resnet18"}, (IMAGES, CLASSES)),
     "faster_rcnn": (
         {"num_classes": 2, "width": 3, "head_units": [8], "num_proposals": 8},
         (IMAGES, BOXES),

@@ -2,9 +2,11 @@
 
 import copy
 import math
+import os
+import zlib
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 
@@ -57,8 +59,21 @@ class BoxBatches(Letterboxed):
     ) -> tuple[np.ndarray, dict[str, np.ndarray]]:
         """Return these rows of `files`, augmented with `rng`."""
         examples = [self.examples[row] for row in rows]
-        images, boxes = zip(*(self._load(example, rng) for example in examples), strict=True)
+        loaded = (self._load(x, *self._zoom(rng), rng.random(2) < 0.5) for x in examples)
+        images, boxes = zip(*loaded, strict=True)
         return np.stack(images), self._padded(examples, boxes)
+
+    def view(self, row: int, view: int) -> tuple[np.ndarray, dict[str, np.ndarray]]:
+        if not view:
+            image = self.inputs_of(np.array([row]))  # which notes how to take boxes back
+            scale, shift = self._transforms[row]
+            return image, self._padded(
+                [self.examples[row]], [self.examples[row].boxes * scale + shift]
+            )
+        # Seeded by the file's name, so that a cache still serves it in another selection of files.
+        rng = np.random.default_rng([view, zlib.crc32(os.fsencode(self.files[row].name))])
+        image, boxes = self._load(self.examples[row], *self._zoom(rng), [view % 2, view // 2 % 2])
+        return image[None], self._padded([self.examples[row]], [boxes])
 
     def targets(self) -> dict[str, np.ndarray]:
         """Return all the boxes in their images' own pixels, to compare with `predict(files)`."""
@@ -70,18 +85,22 @@ class BoxBatches(Letterboxed):
         twin._index = indices_in(labels, self._index)
         return twin
 
-    def _load(self, example: Example, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
+    def _zoom(self, rng: np.random.Generator) -> tuple[float, Sequence[float]]:
+        if not self.how.scale:
+            return 1.0, (0, 0)
+        return math.exp(rng.uniform(*np.log(self.how.scale))), rng.random(2).tolist()
+
+    def _load(
+        self, example: Example, zoom: float, position: Sequence[float], mirror: Any
+    ) -> tuple[np.ndarray, np.ndarray]:
         """Return the pixels, and the boxes with NaN for any that left the frame."""
-        zoom, position = 1.0, np.zeros(2)
-        if self.how.scale:
-            zoom, position = math.exp(rng.uniform(*np.log(self.how.scale))), rng.random(2)
-        image, (scale, shift), _ = letterbox(example.file, self.image_size, zoom, position.tolist())
+        image, (scale, shift), _ = letterbox(example.file, self.image_size, zoom, position)
         whole, frame = example.boxes * scale + shift, self.image_size[::-1]
         boxes = whole.clip(0, np.tile(frame, 2))
         visible = np.prod((boxes[:, 2:] - boxes[:, :2]) / (whole[:, 2:] - whole[:, :2]), axis=1)
         boxes[visible <= _LEAST_VISIBLE * ~example.is_crowd] = np.nan
         for axis in {False: [], True: [0], "both": [0, 1]}[self.how.flip]:
-            if rng.random() < 0.5:
+            if mirror[axis]:
                 image = np.flip(image, 1 - axis)
                 boxes[:, [axis, axis + 2]] = frame[axis] - boxes[:, [axis + 2, axis]]
         return image, boxes
