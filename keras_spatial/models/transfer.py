@@ -29,7 +29,7 @@ def carry_weights(source: Any, target: Any, classes: list[int]) -> None:
     for (_, stored), (layer, wanted) in pairs:
         value = None if stored is None else stored.numpy()
         if value is not None and layer is not None:
-            if layer.name.startswith(HEAD_PREFIX) and isinstance(layer, keras.layers.Dense):
+            if layer.name.startswith(HEAD_PREFIX) and getattr(layer, "is_by_class", True):
                 value = _by_class(value, len(source.labels), classes)
             elif layer.name == WORDS_LAYER and wanted is layer.embeddings:
                 value = np.vstack([value, *[value[UNKNOWN]] * (wanted.shape[0] - len(value))])

@@ -38,16 +38,16 @@ def area(boxes: Tensor) -> Tensor:
 def encode(boxes: Tensor, references: Tensor) -> Tensor:
     """Return each box's shift and log scale, relative to its reference."""
     size = sides(references)
-    shift = (_centres(boxes) - _centres(references)) / size
+    shift = (centres(boxes) - centres(references)) / size
     return ops.concatenate([shift, ops.log(sides(boxes) / size)], axis=-1)
 
 
 def decode(offsets: Tensor, references: Tensor) -> Tensor:
     """Undo `encode`."""
     size = sides(references)
-    centres = _centres(references) + offsets[..., :2] * size
+    middle = centres(references) + offsets[..., :2] * size
     half = size * ops.exp(ops.minimum(offsets[..., 2:], _LARGEST_LOG_SCALE)) / 2
-    return ops.concatenate([centres - half, centres + half], axis=-1)
+    return ops.concatenate([middle - half, middle + half], axis=-1)
 
 
 def clip_to(images: Tensor, boxes: Tensor) -> tuple[Tensor, Tensor]:
@@ -58,5 +58,5 @@ def clip_to(images: Tensor, boxes: Tensor) -> tuple[Tensor, Tensor]:
     return boxes, ops.min(sides(boxes), axis=-1) > _SHORTEST_SIDE
 
 
-def _centres(boxes: Tensor) -> Tensor:
+def centres(boxes: Tensor) -> Tensor:
     return (boxes[..., :2] + boxes[..., 2:]) / 2

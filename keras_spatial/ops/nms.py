@@ -6,6 +6,8 @@ from keras_spatial.common import Tensor
 from keras_spatial.ops.boxes import iou
 from keras_spatial.ops.sets import top
 
+_VOTING_IOU = 0.6
+
 
 def non_max_suppression(
     boxes: Tensor, valid: Tensor, count: Tensor, threshold: float, classes: Tensor | None = None
@@ -41,3 +43,13 @@ def non_max_suppression(
     priority, indices = top(priority, count)
     real = priority > 0
     return ops.where(real, ops.cast(indices, "int32"), 0), real
+
+
+def vote(
+    kept: Tensor, kept_classes: Tensor, boxes: Tensor, classes: Tensor, weights: Tensor
+) -> Tensor:
+    """Return for each of `(B, K, 4)` kept boxes the weighted mean of its class's boxes near it."""
+    is_same = ops.equal(kept_classes[:, :, None], classes[:, None])
+    is_near = ops.logical_and(is_same, iou(kept, boxes) > _VOTING_IOU)
+    votes = ops.cast(is_near, "float32") * weights[:, None]
+    return ops.matmul(votes, boxes) / ops.maximum(ops.sum(votes, axis=-1, keepdims=True), 1e-30)

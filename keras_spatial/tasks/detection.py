@@ -1,5 +1,6 @@
 """Object detection, from any format that `read_boxes` takes."""
 
+import math
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -18,15 +19,19 @@ from keras_spatial.datasets.boxes.targets import check_boxes
 from keras_spatial.datasets.boxes.writing import write_coco
 from keras_spatial.datasets.reader import Reader
 from keras_spatial.files import PathLike
-from keras_spatial.tasks.images import ImageTask, names_of
+from keras_spatial.tasks.images import ImageTask, names_of, with_cache
 from keras_spatial.tasks.results import Predictions, Scores, worst_rows
 from keras_spatial.tasks.splitting import print_notes, split_for_training, split_to_score
 from keras_spatial.tasks.task import TrainingData, labels_to_train
 from keras_spatial.training import Settings, Stage
+from keras_spatial.training.feature_cache import CachedBatches, images_in
 from keras_spatial.training.progress import predict_with_bar, track
 
 _ZOOM = (0.8, 1.25)
 _SAMPLES = 8
+_ON_PHOTOS = Settings(steps=600, batch_size=8, learning_rate=1.5e-3, warmup_steps=30)
+_CELL, _PHOTO_AREAS = 28, (308 * 420, 364 * 504)
+_CACHED_IMAGES = 400
 
 
 class Detection(ImageTask):
@@ -35,7 +40,7 @@ class Detection(ImageTask):
     hub_tag = "object-detection"
 
     def prepare(self, model: Any, x: Any, batch_size: int, image_size: Any = None) -> Any:
-        if hasattr(x, "files") and (image_size or not isinstance(x, Letterboxed)):
+        if hasattr(x, "files") and (image_size or not isinstance(x, Letterboxed | CachedBatches)):
             x = x.files
         return super().prepare(model, x, batch_size, image_size)
 
@@ -43,12 +48,15 @@ class Detection(ImageTask):
         return Letterboxed(files, size, min(batch_size, self.settings.batch_size))
 
     def check_targets(self, model: Any, inputs: Any, targets: Any) -> None:
-        if isinstance(inputs, dict):
+        if isinstance(inputs := images_in(inputs), dict):
             raise ValueError(
                 "A detector takes (images, boxes). For KerasCV's batches, use "
                 "`dataset.map(datasets.from_keras_cv)`."
             )
         check_boxes(targets, len(inputs), len(model.labels), inputs.shape[1:3])
+
+    def settings_for(self, blueprint: Any) -> Settings:
+        return _ON_PHOTOS if isinstance(blueprint.arguments["backbone"], str) else self.settings
 
     def read(self, model: Any, path: Path, settings: Settings) -> TrainingData:
         data = BoxSet(path)
@@ -58,7 +66,8 @@ class Detection(ImageTask):
             lambda x: x.file,
             lambda x: x.names != (),
         )
-        size = settings.image_size or suitable_size(training)
+        size = suitable_size(training)
+        size = settings.image_size or (_photo_size(size) if hasattr(model, "cached") else size)
         labels = labels_to_train(model, data.labels, settings)
         return TrainingData(
             BoxBatches(training, labels, Batching(size, flip=settings.flip or False, scale=_ZOOM)),
@@ -67,6 +76,7 @@ class Detection(ImageTask):
         )
 
     def stage(self, model: Any, data: TrainingData, settings: Settings) -> Stage:
+        data = with_cache(model, data, _CACHED_IMAGES)
         callbacks = [MeanAveragePrecision(data.validation), _Samples(data.validation, settings.out)]
         return replace(super().stage(model, data, settings), validation=None, callbacks=callbacks)
 
@@ -108,6 +118,14 @@ def score_boxes(model: Any, images: Any, targets: dict[str, np.ndarray]) -> Scor
         lambda: plots.precision_recall({labels[i]: x[0] for i, x in scored.precision.items()}),
         plot_mistakes if len(worst) else None,
     )
+
+
+def _photo_size(size: tuple[int, int]) -> tuple[int, int]:
+    """The same shape in whole cells. Small images gain from more cells, and large ones are slow."""
+    area = math.prod(size)
+    zoom = math.sqrt(np.clip(area, *_PHOTO_AREAS) / area)
+    height, width = (_CELL * max(1, round(side * zoom / _CELL)) for side in size)
+    return height, width
 
 
 class Detections(Predictions):

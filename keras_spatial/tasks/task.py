@@ -69,6 +69,10 @@ class Task:
 
     # What the verbs call.
 
+    def settings_for(self, blueprint: Any) -> Settings:
+        """Return the defaults for training such a model on a user's data."""
+        return self.settings
+
     def read(self, model: Any, path: Path, settings: Settings) -> TrainingData:
         """Read a user's data, to train a model like this one."""
         raise NotImplementedError

@@ -32,6 +32,8 @@ class Anchors(keras.layers.Layer):
         ratios: Fixed heights over widths.
     """
 
+    is_by_class = False  # unlike the other heads' weights
+
     def __init__(
         self,
         strides: Sequence[int],

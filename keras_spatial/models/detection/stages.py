@@ -4,12 +4,11 @@ import math
 from collections.abc import Sequence
 from typing import Any
 
-import keras
 from keras import KerasTensor, ops
 
-from keras_spatial.common import Tensor, serializable
+from keras_spatial.common import ConfiguredLayer, Tensor, serializable
 from keras_spatial.ops.boxes import clip_to, decode
-from keras_spatial.ops.nms import non_max_suppression
+from keras_spatial.ops.nms import non_max_suppression, vote
 from keras_spatial.ops.roi_align import roi_align
 from keras_spatial.ops.sets import merge_axes, take_rows, top
 
@@ -32,7 +31,7 @@ def per_anchor(levels: Sequence[Tensor], *values: int) -> Tensor:
 
 
 @serializable
-class Proposals(keras.layers.Layer):
+class Proposals(ConfiguredLayer):
     """Returns the `(B, K, 4)` boxes most likely to hold an object, and which of them are real.
 
     Args:
@@ -57,9 +56,6 @@ class Proposals(keras.layers.Layer):
     def compute_output_spec(self, *_: Any, **__: Any) -> tuple[KerasTensor, KerasTensor]:
         return KerasTensor((None, self.count, 4)), KerasTensor((None, self.count), "bool")
 
-    def get_config(self) -> dict[str, Any]:
-        return {**super().get_config(), "count": self.count}
-
 
 def _count_for(height: Tensor, width: Tensor) -> Tensor:
     count, (least, most) = (height + width) // 4, _PROPOSAL_RANGE
@@ -73,7 +69,7 @@ def _favour_peaks(logits: Tensor) -> Tensor:
 
 
 @serializable
-class RegionPooling(keras.layers.Layer):
+class RegionPooling(ConfiguredLayer):
     """ROI align of `(B, K, 4)` boxes, as `(B, K, size * size * C)`."""
 
     def __init__(self, strides: Sequence[int], size: int, **kwargs: Any) -> None:
@@ -87,37 +83,54 @@ class RegionPooling(keras.layers.Layer):
     def compute_output_spec(self, maps: list[KerasTensor], boxes: KerasTensor) -> KerasTensor:
         return KerasTensor((*boxes.shape[:2], self.size**2 * maps[0].shape[-1]), maps[0].dtype)
 
-    def get_config(self) -> dict[str, Any]:
-        return {**super().get_config(), "strides": self.strides, "size": self.size}
-
 
 @serializable
-class Detections(keras.layers.Layer):
-    """Decodes the second stage's outputs, suppresses within each class, and pads with -1."""
+class Detections(ConfiguredLayer):
+    """Decodes the second stage's outputs, suppresses within each class, and pads with -1.
 
-    def __init__(self, count: int, min_confidence: float, max_iou: float, **kwargs: Any) -> None:
+    Args:
+        vote: Move each box that is kept to the mean of those that nearly agree with it.
+    """
+
+    def __init__(
+        self, count: int, min_confidence: float, max_iou: float, vote: bool = False, **kwargs: Any
+    ) -> None:
         super().__init__(**{**kwargs, "dtype": "float32"})
         self.count = count
         self.min_confidence = min_confidence
         self.max_iou = max_iou
+        self.vote = vote
 
     def call(
-        self, images: Tensor, proposals: Tensor, valid: Tensor, logits: Tensor, offsets: Tensor
+        self,
+        images: Tensor,
+        proposals: Tensor,
+        valid: Tensor,
+        logits: Tensor,
+        offsets: Tensor,
+        trust: Tensor = None,
     ) -> dict[str, Tensor]:
         count, classes = ops.shape(proposals)[1], logits.shape[-1] - 1
         valid = ops.logical_and(valid, _has_contrast(images)[:, None])
         confidence = ops.softmax(logits)[..., :classes] * ops.cast(valid, "float32")[..., None]
+        if trust is not None:
+            confidence *= trust
         confidence, best = top(merge_axes(confidence, 1, 3), 2 * count)
         source = ops.cast(best, "int32") // classes
         labels = ops.cast(best, "int32") - source * classes
 
-        offsets = take_rows(ops.reshape(offsets, (-1, count * classes, 4)), best)
+        by_class = offsets.shape[-1] > 4
+        offsets = ops.reshape(offsets, (-1, count * offsets.shape[-1] // 4, 4))
+        offsets = take_rows(offsets, best if by_class else source)
         boxes = decode(offsets * ops.array(OFFSET_UNITS), take_rows(proposals, source))
         boxes, valid = clip_to(images, boxes)
         valid = ops.logical_and(valid, confidence > self.min_confidence)
         kept, real = non_max_suppression(boxes, valid, self.count, self.max_iou, labels)
+        chosen = take_rows(boxes, kept)
+        if self.vote:
+            chosen = vote(chosen, take_rows(labels, kept), boxes, labels, ops.square(confidence))
         return {
-            "boxes": ops.where(real[..., None], take_rows(boxes, kept), -1.0),
+            "boxes": ops.where(real[..., None], chosen, -1.0),
             "labels": ops.where(real, take_rows(labels, kept), -1),
             "confidence": ops.where(real, take_rows(confidence, kept), -1.0),
             "num_detections": ops.sum(ops.cast(real, "int32"), axis=1),
@@ -130,10 +143,6 @@ class Detections(keras.layers.Layer):
             "confidence": KerasTensor((None, self.count)),
             "num_detections": KerasTensor((None,), "int32"),
         }
-
-    def get_config(self) -> dict[str, Any]:
-        own = {"count": self.count, "min_confidence": self.min_confidence, "max_iou": self.max_iou}
-        return {**super().get_config(), **own}
 
 
 def _has_contrast(images: Tensor) -> Tensor:

@@ -28,7 +28,7 @@ def small_backbone(width: int, coordinates: bool, brightness_steps: bool) -> ker
         x = normed_relu(x, filters, 3, 2, f"stride{stride}a")
         x = normed_relu(x, filters, 3, 1, f"stride{stride}b")
         levels.append(x)
-    return keras.Model(image, _top_down(levels, width)[0], name="backbone")
+    return keras.Model(image, top_down(levels, width)[0], name="backbone")
 
 
 def find_strides(backbone: keras.Model) -> list[int]:
@@ -41,7 +41,7 @@ def find_strides(backbone: keras.Model) -> list[int]:
             "(B, h, w, C) feature maps. Leave out its pooling and classifier, as with "
             f"`include_top=False` or `models.as_backbone`. Received: {backbone!r}"
         )
-    height, width = (side or 1024 for side in backbone.inputs[0].shape[1:3])
+    height, width = (side or 896 for side in backbone.inputs[0].shape[1:3])
     maps = tree.flatten(backbone.compute_output_spec(keras.KerasTensor((1, height, width, 3))))
     return [round(height / x.shape[1]) for x in maps]
 
@@ -66,25 +66,32 @@ def first_stage(
         x = PadToMultiple(max(16, *strides), name="pad")(x)
     maps = tree.flatten(on_images(backbone, x))
     if not own:
-        maps = _top_down([maps[strides.index(stride)] for stride in sorted(strides)], width)
+        maps = top_down([maps[strides.index(stride)] for stride in sorted(strides)], width)
 
-    convolution = CoordConv if coordinates else layers.Conv2D
-    look = convolution(width, 3, padding="same", activation="relu", name="rpn_conv", **LAST)
-    small = {"kernel_initializer": keras.initializers.RandomNormal(stddev=0.01), **LAST}
-    prior = keras.initializers.Constant(_OBJECT_PRIOR)
-    score = layers.Conv2D(anchors, 1, bias_initializer=prior, name="rpn_objectness", **small)
-    move = layers.Conv2D(4 * anchors, 1, name="rpn_offsets", **small)
-    hidden = [look(x) for x in maps]
-    outputs = {"maps": maps, "objectness": [*map(score, hidden)], "offsets": [*map(move, hidden)]}
+    outputs = {"maps": maps, **proposal_network(maps, anchors, coordinates)}
     return keras.Model(image, outputs, name="first_stage")
 
 
-def _top_down(levels: Sequence[Tensor], width: int) -> list[Tensor]:
+def proposal_network(
+    maps: Sequence[Tensor], anchors: int, coordinates: bool, name: str = "rpn"
+) -> dict[str, list[Tensor]]:
+    """Return the `objectness` and `offsets` on each of the maps, which share the layers."""
+    convolution, width = CoordConv if coordinates else layers.Conv2D, maps[0].shape[-1]
+    look = convolution(width, 3, padding="same", activation="relu", name=f"{name}_conv", **LAST)
+    small = {"kernel_initializer": keras.initializers.RandomNormal(stddev=0.01), **LAST}
+    prior = keras.initializers.Constant(_OBJECT_PRIOR)
+    score = layers.Conv2D(anchors, 1, bias_initializer=prior, name=f"{name}_objectness", **small)
+    move = layers.Conv2D(4 * anchors, 1, name=f"{name}_offsets", **small)
+    hidden = [look(x) for x in maps]
+    return {"objectness": [*map(score, hidden)], "offsets": [*map(move, hidden)]}
+
+
+def top_down(levels: Sequence[Tensor], width: int, prefix: str = "") -> list[Tensor]:
     """A feature pyramid: each level in `width` channels, with all the coarser ones added."""
     merged: list[Tensor] = []
     for index, level in reversed(list(enumerate(levels))):
-        x = layers.Conv2D(width, 1, name=f"lateral{index}", **LAST)(level)
-        merged.insert(0, AddCoarser(name=f"merge{index}")(x, merged[0]) if merged else x)
+        x = layers.Conv2D(width, 1, name=f"{prefix}lateral{index}", **LAST)(level)
+        merged.insert(0, AddCoarser(name=f"{prefix}merge{index}")(x, merged[0]) if merged else x)
     return merged
 
 
