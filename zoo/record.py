@@ -51,6 +51,7 @@ class Record(pydantic.BaseModel, frozen=True, extra="forbid"):
         examples: How many there were for `"training"`, and for `"validation"` or `"test"`.
         data: The training data and its terms.
         sha256: The checksum of the weights file.
+        downloads_backbone: Whether that file leaves out a public backbone, as a shipped one does.
     """
 
     format_version: int
@@ -65,6 +66,7 @@ class Record(pydantic.BaseModel, frozen=True, extra="forbid"):
     examples: dict[str, int] = {}
     data: DataCredit
     sha256: str = pydantic.Field(pattern="^[0-9a-f]{64}$")
+    downloads_backbone: bool = False
 
     def summary(self) -> dict[str, str]:
         """Return the record in words, for a card or a terminal."""

@@ -68,7 +68,7 @@ class PublicFolder:
 
     name: str
     url: str
-    sha256: str
+    checksum: str
     folder: str
 
     def find(self) -> Path:
@@ -76,7 +76,7 @@ class PublicFolder:
         if copy := _local_copy(self.name):
             return copy
         try:
-            unpacked = keras.utils.get_file(origin=self.url, file_hash=self.sha256, extract=True)
+            unpacked = keras.utils.get_file(origin=self.url, file_hash=self.checksum, extract=True)
         except Exception as error:  # Keras raises the bare class
             raise OSError(
                 f"{self.url} could not be downloaded ({error}). Try again, or unpack a copy, name "
@@ -90,6 +90,18 @@ IMAGENETTE = PublicFolder(
     "https://s3.amazonaws.com/fast-ai-imageclas/imagenette2-160.tgz",
     "64d0c4859f35a461889e0147755a999a48b49bf38a7e0f9bd27003f10db02fe5",
     "imagenette2-160",
+)
+VOC_TRAINVAL = PublicFolder(
+    "voc_trainval",
+    "https://thor.robots.ox.ac.uk/pascal/VOC/voc2007/VOCtrainval_06-Nov-2007.tar",
+    "c52e279531787c972589f7e41ab4ae64",
+    "VOCdevkit/VOC2007",
+)
+VOC_TEST = PublicFolder(
+    "voc_test",
+    "https://thor.robots.ox.ac.uk/pascal/VOC/voc2007/VOCtest_06-Nov-2007.tar",
+    "b6e924de25625d8de591ea690078ad9f",
+    "VOCdevkit/VOC2007",
 )
 BABI = PublicFolder(
     "babi",

@@ -13,6 +13,7 @@ import keras
 import numpy as np
 
 from keras_spatial import plots, zoo
+from keras_spatial.backbones.pretrained import is_published
 from keras_spatial.common import ImageSize, check_image_size
 from keras_spatial.export.signature import name_outputs
 from keras_spatial.files import PathLike, claimed, staged_file
@@ -84,7 +85,9 @@ def train(
     from_scratch |= _is_builder(model) or (bool(shipped) and not isinstance(model, SpatialModel))
 
     with _output_folder(Path(out or folder_for(model)).expanduser(), devices) as folder:
-        settings = (recipe(shipped.name) if shipped else blueprint.task).settings.changed(
+        wanted = blueprint.changed(**builder_arguments)
+        usual = recipe(shipped.name).settings if shipped else wanted.task.settings_for(wanted)
+        settings = usual.changed(
             steps=steps,
             batch_size=batch_size,
             learning_rate=learning_rate,
@@ -219,6 +222,7 @@ def _write_results(
             "task": shipped.task,
             "data": shipped.data,
             "examples": {"test": scores.count},
+            "downloads_backbone": shipped.downloads_backbone and is_published(model.backbone),
         }
         write(model, out, metrics=dict(scores), **fields)
     elif data:

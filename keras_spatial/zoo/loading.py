@@ -92,6 +92,10 @@ def _checked_weights(folder: Path, record: Record) -> Path:
 
 def _load_stored(folder: Path, record: Record) -> SpatialModel:
     weights = _checked_weights(folder, record)
+    if record.downloads_backbone:  # outside the `try`, since its errors are not the record's
+        model = blueprint_of(record).build()
+        keras.saving.load_weights(model, weights, objects_to_skip=[model.backbone])
+        return model
     try:
         model = blueprint_of(record).build(blank=True)
         model.load_weights(weights)

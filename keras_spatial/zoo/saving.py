@@ -6,6 +6,7 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
+import keras
 import numpy as np
 
 from keras_spatial.files import PathLike, claimed, staged_folder
@@ -92,7 +93,8 @@ def write(
         # HDF5 crashes on a full disk, so find out before it does.
         size = sum(weight.numpy().nbytes + _BYTES_PER_WEIGHT for weight in twin.weights)
         (staged / WEIGHTS_FILE).write_bytes(bytes(size))
-        twin.save_weights(staged / WEIGHTS_FILE)
+        left_out = [twin.backbone] if fields.get("downloads_backbone") else None
+        keras.saving.save_weights(twin, staged / WEIGHTS_FILE, objects_to_skip=left_out)
         described = {**twin.blueprint.to_json(), "labels": twin.labels}
         fields["data"] = fields["data"].inheriting(described.pop("terms"))
         record = Record(

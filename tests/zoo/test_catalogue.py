@@ -1,16 +1,21 @@
 """What holds for every shipped model. A new folder under `zoo/` joins with no edit here."""
 
 import itertools
+import os
+from pathlib import Path
 
 import numpy as np
 import onnxruntime
 import pytest
+from box_files import picture, voc, write
 from helpers import assert_close, default_backend_only
 from PIL import Image
 
 import keras_spatial as ks
 from keras_spatial.export.signature import name_outputs, named_inputs
 from keras_spatial_zoo.catalogue import CATALOGUE
+
+VOC_COPY = Path(os.environ.get("KERAS_SPATIAL_DATA", ""), "voc_test")
 
 
 @pytest.fixture(scope="module", params=ks.zoo.list_models())
@@ -29,7 +34,7 @@ def test_no_folder_is_left_out_and_all_fit_in_the_wheel():
     assert (
         sorted(path.parent.name for path in CATALOGUE.glob("*/recipe.py")) == ks.zoo.list_models()
     )
-    assert 0 < sum(path.stat().st_size for path in CATALOGUE.glob("*/*.h5")) < 30e6
+    assert 0 < sum(path.stat().st_size for path in CATALOGUE.glob("*/*.h5")) < 45e6
 
 
 def test_the_record_is_complete(record, model):
@@ -46,8 +51,12 @@ def test_the_record_is_complete(record, model):
 
 @default_backend_only
 @pytest.mark.slow
-def test_the_metrics_are_true(record, model):
+def test_the_metrics_are_true(record, model, monkeypatch):
     assert record.metrics
+    if "voc" in record.name and not VOC_COPY.exists():
+        pytest.skip("Needs VOC 2007's test set as $KERAS_SPATIAL_DATA/voc_test, and 20 minutes.")
+    if "voc" in record.name:
+        monkeypatch.setenv("KERAS_SPATIAL_DATA", str(VOC_COPY.parent))
     # The test data has 300 of Imagenette's photos, so that is two standard errors.
     close = {"abs": 0.025} if "imagenette" in record.name else {"rel": 2e-3, "abs": 1e-3}
     assert ks.evaluate(model) == pytest.approx(record.metrics, **close)
@@ -100,6 +109,11 @@ def test_the_recipe_runs(record, tmp_path, monkeypatch):
         (folder := tmp_path / "babi" / size).mkdir(parents=True, exist_ok=True)
         story = "1 Mary went to the garden.\n2 Where is Mary?\tgarden\n"
         (folder / f"qa{task}_{split}.txt").write_text(story * 2)
+    for split, index in itertools.product(("trainval", "test"), range(3)):
+        folder, box = tmp_path / f"voc_{split}", (index, 5, 50, 30)
+        picture(folder / f"{index}.png", box)
+        write(folder / f"{index}.xml", voc(("cat", box)))
+        write(folder / f"ImageSets/Main/{split}.txt", "0\n1\n2")
     monkeypatch.setenv("KERAS_SPATIAL_DATA", str(tmp_path))
     ks.train(record.name, out=tmp_path / "run", steps=3)
     trained = ks.zoo.info(tmp_path / "run")
