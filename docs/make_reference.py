@@ -15,11 +15,13 @@ from keras_spatial.datasets.questions import QuestionBatches
 from keras_spatial.datasets.reader import Reader
 from keras_spatial.datasets.vqa import VQABatches
 from keras_spatial.models.base import SpatialModel
+from keras_spatial.models.frozen import FrozenBackbone
 from keras_spatial.recipes import Recipe
 from keras_spatial.tasks.detection import Detections
 from keras_spatial.tasks.positions import PositionTask
 from keras_spatial.tasks.results import Predictions
 from keras_spatial.tasks.task import Task
+from keras_spatial.training.feature_cache import CachedBatches
 
 PAGE = Path(__file__).with_name("reference.md")
 READERS = ArrayBatches, ImageBatches, BoxBatches, QuestionBatches, VQABatches, StoryBatches
@@ -33,7 +35,8 @@ def subclasses(cls: type) -> Iterator[type]:
 
 
 MODELS = [x for x in subclasses(SpatialModel) if "keras_spatial." in x.__module__]
-RETURNED = [Predictions, Detections, Recipe, *MODELS, Task, PositionTask, Reader, *READERS]
+RETURNED = [Predictions, Detections, Recipe, *MODELS, FrozenBackbone, Task, PositionTask]
+RETURNED += [Reader, *READERS, CachedBatches]
 
 
 def signature(thing: Any) -> str:
