@@ -22,10 +22,10 @@ class Predictions(list[dict[str, Any]]):
     """
 
     def __init__(
-        self, results: Iterable[dict[str, Any]], lines: Sequence[str], plot: Callable[[], Figure]
+        self, results: Iterable[dict[str, Any]], lines: list[str], plot: Callable[[], Figure]
     ) -> None:
         super().__init__(results)
-        self.lines, self.plot = list(lines), plot
+        self.lines, self.plot = lines, plot
 
     def write_json(self, path: PathLike, source: PathLike | None = None) -> None:
         """Write the results as a JSON list. A detector's are COCO's, with `source`'s ids."""

@@ -36,7 +36,10 @@ def score(model: Any, _: Path | None) -> Scores:
 def demo(model: Any, seed: int) -> Predictions:
     unseen = squares.all_centres()[squares.is_test("quadrant")]
     centres = np.random.default_rng(seed).choice(unseen, 4, replace=False)
-    return model.task.predict(model, _examples(model, centres)[0])
+    found = model.task.predict(model, _examples(model, centres)[0])
+    for row, (x, y) in enumerate(centres):  # a map has no name of its own
+        found.lines[row] = f"{x},{y}:{found.lines[row].partition(':')[2]}"
+    return found
 
 
 def golden_inputs(model: Any) -> np.ndarray:
