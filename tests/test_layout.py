@@ -158,6 +158,7 @@ def test_the_examples_use_public_names_only():
 def test_only_the_lowest_packages_and_export_import_a_backend():
     users = {a for a, b in imports() if re.match(r"(tensorflow|jax|torch)\b", b)}
     users.remove("keras_spatial.datasets.boxes.keras_cv_boxes")  # `tf.data`, on any backend
+    users.remove("keras_spatial.datasets.tfds.unpacking")  # TFDS, likewise
     assert set(map(part, users)) == {"internals", "ops", "training", "export"}
 
 

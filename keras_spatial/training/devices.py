@@ -5,6 +5,7 @@ That is `keras.distribution` on JAX and torch, and `tf.distribute` on TensorFlow
 
 import functools
 import os
+import shutil
 import socket
 import subprocess
 import sys
@@ -19,6 +20,7 @@ import numpy as np
 from keras_spatial.ops.replicas import sum_over_replicas
 
 _BACKEND = keras.backend.backend()
+_WITH_CUDA = {"tensorflow": "tensorflow[and-cuda]", "jax": "jax[cuda12]", "torch": "torch for CUDA"}
 
 
 @dataclass(frozen=True)
@@ -36,6 +38,18 @@ class Devices:
     count: int = 1
     processes: int = 1
     process: int = 0
+
+    def describe(self) -> str:
+        """Say where training runs. A backend falls back to the CPU with no more than a log line."""
+        kind = keras.distribution.list_devices()[0].partition(":")[0].upper()
+        if self.engine:
+            return f"Training on {self.count} devices. Each is a {kind}."
+        if kind == "CPU" and shutil.which("nvidia-smi"):
+            return (
+                f"Training on the CPU: {_BACKEND} sees no GPU, though NVIDIA's driver is here. "
+                f"To use one, install {_WITH_CUDA[_BACKEND]}."
+            )
+        return f"Training on the {kind}, with {_BACKEND}."
 
     def building(self) -> AbstractContextManager[Any]:
         """A model or an optimizer that is built within is copied to every device."""

@@ -4,6 +4,7 @@ TFDS stores records to be read in order, through TensorFlow. As files they can b
 augmented and sharded as any user's are, on every backend.
 """
 
+import contextlib
 import hashlib
 import importlib
 import itertools
@@ -12,6 +13,8 @@ import re
 from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
+
+import keras
 
 from keras_spatial.common import did_you_mean
 from keras_spatial.datasets.tfds.layouts import Arrays, Example, find_layout
@@ -36,6 +39,7 @@ class TFDSSet:
         self, source: Any, data_dir: PathLike | None = None, images_only: bool = False
     ) -> None:
         self._tfds = import_extra("tensorflow_datasets")
+        _leave_gpus_to_the_backend()
         self._builder = self._find(source, data_dir) if isinstance(source, str) else source
         if not isinstance(self._builder, self._tfds.core.DatasetBuilder):
             raise TypeError(
@@ -110,3 +114,12 @@ class TFDSSet:
         return tfds.as_numpy(
             self._builder.as_dataset(split, decoders=decoders, read_config=in_order)
         )
+
+
+def _leave_gpus_to_the_backend() -> None:
+    """TFDS reads through TensorFlow, which would take all of their memory from JAX or torch."""
+    if keras.backend.backend() != "tensorflow":
+        import tensorflow as tf
+
+        with contextlib.suppress(RuntimeError):  # the user's program has started it already
+            tf.config.set_visible_devices([], "GPU")
