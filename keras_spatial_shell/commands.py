@@ -183,19 +183,21 @@ def evaluate(
 @app.command()
 def export(
     model: Model,
-    path: Annotated[Path, typer.Argument(help="NAME.onnx, or a SavedModel folder.")],
+    path: Annotated[Path, typer.Argument(help="NAME.onnx, NAME.tflite, or a SavedModel folder.")],
+    image_size: Annotated[str | None, typer.Option(help="Fix the size of its images.")] = None,
 ) -> None:
     """Write a model for use elsewhere, and check that it gives the same results."""
     ks = _library()
-    writers = {".onnx": ks.export.to_onnx, "": ks.export.to_saved_model}
-    if path.suffix.lower() not in writers and not path.is_dir():
+    writers = {".onnx": ks.export.to_onnx, ".tflite": ks.export.to_litert}
+    if path.suffix.lower() not in (*writers, "") and not path.is_dir():
         raise ValueError(
-            "Give a name that ends in .onnx, or a folder name with no extension for a SavedModel. "
-            f"Received: {path}"
+            "Give a name that ends in .onnx or .tflite, or a folder name with no extension for a "
+            f"SavedModel. Received: {path}"
         )
     try:
         with ks.training.progress.console.status("Exporting and checking"):
-            writers.get(path.suffix.lower(), ks.export.to_saved_model)(ks.zoo.load(model), path)
+            write = writers.get(path.suffix.lower(), ks.export.to_saved_model)
+            write(ks.zoo.load(model), path, image_size=_parse_size(image_size))
     except ks.export.ExportError as error:
         raise ValueError(error) from error
     _say(f"Saved {path}")

@@ -48,6 +48,7 @@ class Record(pydantic.BaseModel, frozen=True, extra="forbid"):
         origin: The shipped model that it derives from, whose demo and test set serve it.
         parameters: How many there are.
         metrics: Scores on data that training did not see.
+        fits_images: Whether arrays are scaled to the model's size, as files are.
         examples: How many there were for `"training"`, and for `"validation"` or `"test"`.
         data: The training data and its terms.
         sha256: The checksum of the weights file.
@@ -63,6 +64,7 @@ class Record(pydantic.BaseModel, frozen=True, extra="forbid"):
     origin: str | None
     parameters: int
     metrics: dict[str, float]
+    fits_images: bool | None = None
     examples: dict[str, int] = {}
     data: DataCredit
     sha256: str = pydantic.Field(pattern="^[0-9a-f]{64}$")

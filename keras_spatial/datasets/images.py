@@ -8,7 +8,7 @@ import numpy as np
 from PIL import Image, ImageFile, ImageOps
 
 from keras_spatial.common import ImageSize, check_image_size
-from keras_spatial.files import PathLike
+from keras_spatial.ops.pixels import BRIGHTEST_UNIT_PIXEL
 
 _FORMATS = ("JPEG", "PNG", "BMP", "GIF", "TIFF", "WEBP", "AVIF", "PPM")
 SUFFIXES = (
@@ -25,7 +25,7 @@ ImageSource = str | os.PathLike | Image.Image
 
 
 def read_image(
-    path: ImageSource,
+    path: ImageSource | np.ndarray,
     image_size: ImageSize | None = None,
     *,
     crop: bool = False,
@@ -37,7 +37,8 @@ def read_image(
     values. Pillow's limit on size applies: about 179 million pixels.
 
     Args:
-        path: A JPEG, PNG, BMP, GIF, TIFF, WebP, AVIF or Netpbm file, or a Pillow image.
+        path: A JPEG, PNG, BMP, GIF, TIFF, WebP, AVIF or Netpbm file, a Pillow image, or
+            pixels in 0-255 or 0-1.
         image_size: If given, the image is scaled to fit and centred, keeping its proportions.
         crop: Fill `image_size` and cut off what is over, in place of fitting inside it.
         background: The colour behind transparent parts, and around an image that was fitted.
@@ -49,22 +50,26 @@ def read_image(
     (8, 8, 3)
     """
     size = None if image_size is None else check_image_size(image_size)[::-1]
-    if isinstance(path, Image.Image):
-        image = _to_rgb(ImageOps.exif_transpose(path), background)
-    else:
-        image, _ = open_image(path, size and 2 * max(size), background)
+    image, _ = open_image(path, size and 2 * max(size), background)
     if size:
         image = ImageOps.fit(image, size) if crop else ImageOps.pad(image, size, color=background)
     return np.array(image)
 
 
 def open_image(
-    path: PathLike, needed_side: int | None = None, background: str = "white"
+    path: ImageSource | np.ndarray, needed_side: int | None = None, background: str = "white"
 ) -> tuple[Image.Image, tuple[int, int]]:
     """Return an image as upright RGB, and its full `(width, height)` that way up.
 
     A large JPEG comes back smaller, with no side under `needed_side`, which decodes much faster.
     """
+    if isinstance(path, np.ndarray):
+        white = 1 if path.dtype.kind == "f" and path.max() <= BRIGHTEST_UNIT_PIXEL else 255
+        pixels = path if path.dtype == "uint8" else np.rint(path * (255 / white)).clip(0, 255)
+        path = Image.fromarray(pixels.astype("uint8"))
+    if isinstance(path, Image.Image):
+        image = _to_rgb(ImageOps.exif_transpose(path), background)
+        return image, image.size
     file = Path(path).expanduser()
     try:
         with Image.open(file, formats=_FORMATS) as stored:

@@ -1,5 +1,5 @@
-"""ONNX and SavedModel files, from any backend, checked against `predict` before they are kept."""
+"""ONNX, LiteRT and SavedModel files, from any backend, checked before they are kept."""
 
-from keras_spatial.export.exporting import ExportError, to_onnx, to_saved_model
+from keras_spatial.export.exporting import ExportError, to_litert, to_onnx, to_saved_model
 
-__all__ = ["ExportError", "to_onnx", "to_saved_model"]
+__all__ = ["ExportError", "to_litert", "to_onnx", "to_saved_model"]

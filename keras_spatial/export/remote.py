@@ -6,6 +6,7 @@ import subprocess
 import sys
 import tempfile
 from pathlib import Path
+from typing import Any
 
 import keras
 import numpy as np
@@ -14,7 +15,9 @@ from keras_spatial.export.signature import Arrays
 from keras_spatial.internals import all_layers
 
 
-def write_and_run(model: keras.Model, kind: str, path: Path, samples: list[Arrays]) -> list[Arrays]:
+def write_and_run(
+    model: keras.Model, kind: str, path: Path, samples: list[Arrays], metadata: dict[str, Any]
+) -> list[Arrays]:
     """Do what `writers.write_and_run` does, in another process."""
     with tempfile.TemporaryDirectory() as scratch:
         folder = Path(scratch)
@@ -22,7 +25,13 @@ def write_and_run(model: keras.Model, kind: str, path: Path, samples: list[Array
         names = [f"sample{index}.npz" for index in range(len(samples))]
         for name, sample in zip(names, samples, strict=True):
             np.savez(folder / name, allow_pickle=False, **sample)
-        job = {"kind": kind, "path": str(path), "samples": names, "modules": _layer_modules(model)}
+        job: dict[str, Any] = {
+            "kind": kind,
+            "path": str(path),
+            "samples": names,
+            "modules": _layer_modules(model),
+        }
+        job["metadata"] = metadata
         (folder / "job.json").write_text(json.dumps(job), encoding="utf-8")
 
         process = subprocess.run(

@@ -1,6 +1,5 @@
 """The names of a model's inputs and outputs, which are the same in every format."""
 
-import json
 from collections.abc import Mapping
 from typing import Any, TypeAlias
 
@@ -33,10 +32,13 @@ def name_outputs(model: keras.Model, outputs: Any) -> dict[str, Tensor]:
     return dict(zip(_names(outputs, layers), tree.flatten(outputs), strict=True))
 
 
-def word_lists(model: keras.Model) -> dict[str, str]:
-    """Return as JSON the model's `labels` and `vocabulary`, if it has them."""
-    lists = {name: getattr(model, name, None) for name in ("labels", "vocabulary")}
-    return {name: json.dumps(list(words)) for name, words in lists.items() if words}
+def describe(model: Any) -> dict[str, Any]:
+    """Return what a file records beside the graph. Of a user's own model that may be nothing."""
+    found = {name: getattr(model, name, None) for name in ("labels", "vocabulary", "image_size")}
+    if hasattr(model, "blueprint"):
+        fitting = model.task.fitting if model.fits_images else None
+        found |= {"task": model.task.hub_tag, "fitting": fitting, **model.task.metadata}
+    return {name: value for name, value in found.items() if value}
 
 
 def _structure(model: keras.Model) -> Any:

@@ -6,6 +6,7 @@ Other backends run this module as a program: `python -m keras_spatial.export.wri
 import importlib
 import json
 import sys
+import tempfile
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
@@ -20,19 +21,30 @@ from keras_spatial.export.signature import (
     name_outputs,
     named_inputs,
     pack_inputs,
-    word_lists,
 )
+from keras_spatial.export.slicing import plain_slices
+from keras_spatial.ops.portable import portable_graph
+
+Run = Callable[[Arrays], Arrays]
 
 _ONNX_OPSET = 18
 
 
-def write_and_run(model: keras.Model, kind: str, path: Path, samples: list[Arrays]) -> list[Arrays]:
-    """Write the model as `"onnx"` or `"saved_model"`, and return the file's outputs."""
-    run = {"onnx": _write_onnx, "saved_model": _write_saved_model}[kind](model, path)
+def write_and_run(
+    model: keras.Model, kind: str, path: Path, samples: list[Arrays], metadata: dict[str, Any]
+) -> list[Arrays]:
+    """Write the model as `"onnx"`, `"litert"` or `"saved_model"`, and return the file's outputs."""
+    if kind == "saved_model":
+        run = _write_saved_model(model, path)
+    else:
+        with portable_graph():
+            run = (
+                _write_onnx(model, path, metadata) if kind == "onnx" else _write_litert(model, path)
+            )
     return [run(sample) for sample in samples]
 
 
-def _write_onnx(model: keras.Model, path: Path) -> Callable[[Arrays], Arrays]:
+def _write_onnx(model: keras.Model, path: Path, metadata: dict[str, Any]) -> Run:
     import onnx
     import onnxruntime
     import tf2onnx
@@ -42,7 +54,7 @@ def _write_onnx(model: keras.Model, path: Path) -> Callable[[Arrays], Arrays]:
     for value in (*proto.graph.input, *proto.graph.output):
         for batch_axis in value.type.tensor_type.shape.dim[:1]:
             batch_axis.dim_param = "batch"
-    onnx.helper.set_model_props(proto, word_lists(model))
+    onnx.helper.set_model_props(proto, {name: json.dumps(x) for name, x in metadata.items()})
     path.write_bytes(proto.SerializeToString())
 
     session = onnxruntime.InferenceSession(path, providers=["CPUExecutionProvider"])
@@ -50,15 +62,25 @@ def _write_onnx(model: keras.Model, path: Path) -> Callable[[Arrays], Arrays]:
     return lambda sample: dict(zip(names, session.run(names, sample), strict=True))
 
 
-def _write_saved_model(model: keras.Model, path: Path) -> Callable[[Arrays], Arrays]:
+def _write_litert(model: keras.Model, path: Path) -> Run:
+    with tempfile.TemporaryDirectory() as scratch:
+        with plain_slices():
+            _archive(model, scratch)
+        converter = tf.lite.TFLiteConverter.from_saved_model(scratch, ["serving_default"])
+        path.write_bytes(converter.convert())
+    runner = tf.lite.Interpreter(model_content=path.read_bytes()).get_signature_runner()
+    return lambda sample: runner(**sample)
+
+
+def _archive(model: keras.Model, folder: str) -> None:
     archive = keras.export.ExportArchive()
     archive.track(model)
     archive.add_endpoint("serve", *_serving_function(model))
-    archive.write_out(str(path), verbose=False)
-    for name, text in word_lists(model).items():
-        (path / "assets.extra").mkdir(exist_ok=True)
-        (path / "assets.extra" / f"{name}.json").write_text(text, encoding="utf-8")
+    archive.write_out(folder, verbose=False)
 
+
+def _write_saved_model(model: keras.Model, path: Path) -> Run:
+    _archive(model, str(path))
     loaded = tf.saved_model.load(str(path))
 
     def run(sample: Arrays) -> Arrays:
@@ -86,7 +108,7 @@ def _run_job(folder: Path) -> None:
             importlib.import_module(module)
         model = keras.saving.load_model(folder / "model.keras", compile=False)
         samples = [dict(np.load(folder / name)) for name in job["samples"]]
-        results = write_and_run(model, job["kind"], Path(job["path"]), samples)
+        results = write_and_run(model, job["kind"], Path(job["path"]), samples, job["metadata"])
     except Exception as error:
         (folder / "error.txt").write_text(str(error), encoding="utf-8")
         raise

@@ -7,6 +7,7 @@ from keras import ops
 from keras_spatial.common import Shape, Tensor, serializable
 from keras_spatial.layers.convolution import Convolution, PerAxis, check_per_axis, per_axis
 from keras_spatial.ops.coordinates import coordinate_channels
+from keras_spatial.ops.portable import is_portable
 
 
 @serializable
@@ -50,7 +51,10 @@ class CoordConv(Convolution):
         # sample. So they are convolved once, and act as a bias that depends on the position.
         coordinates = coordinate_channels(inputs, self.with_r, self.data_format)
         bias = self.add_bias(self.convolve(coordinates, for_coordinates))
-        return self.activation(self.convolve(inputs, for_inputs) + bias)
+        outputs = self.convolve(inputs, for_inputs)
+        if is_portable():  # OpenCV takes this sum for a residual, which it cannot broadcast
+            bias = ops.broadcast_to(bias, ops.shape(outputs))
+        return self.activation(outputs + bias)
 
 
 @serializable

@@ -6,6 +6,7 @@ import keras
 from keras import ops
 
 from keras_spatial.common import ConfiguredLayer, Shape, Tensor, check_count, serializable
+from keras_spatial.ops.portable import is_portable
 from keras_spatial.ops.sets import merge_axes
 
 
@@ -28,6 +29,7 @@ class SentenceLSTM(ConfiguredLayer):
 
     def call(self, tokens: Tensor) -> Tensor:
         flat = merge_axes(ops.cast(tokens, "int32"), 0, len(tokens.shape) - 1)
+        self.lstm.unroll = is_portable()
         state = self.lstm(_look_up(self.embeddings, flat), mask=flat != 0)
         return ops.reshape(state, (*ops.shape(tokens)[:-1], self.units))
 

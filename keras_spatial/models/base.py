@@ -3,6 +3,7 @@
 import inspect
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
+from dataclasses import replace
 from typing import Any, Self
 
 import keras
@@ -49,6 +50,12 @@ class SpatialModel(PortableModel):
     def task(self) -> Task:
         return self.blueprint.task if hasattr(self, "blueprint") else Task()
 
+    @property
+    def fits_images(self) -> bool:
+        """Whether `predict` and exports bring images to `image_size`, or keep their own scale."""
+        is_fixed = all(None not in x.shape[1:] for x in self.inputs)
+        return bool(self.task.fitting) and (is_fixed or self.blueprint.fits_images)
+
     def compile_default(self, learning_rate: Any = ...) -> None:
         """Compile with the model's own loss, metrics and optimizer. The default rate fine-tunes."""
         raise NotImplementedError
@@ -90,6 +97,7 @@ class SpatialModel(PortableModel):
         with self._undone_on_failure() as keep:
             if self._takes_names_of(x):
                 self.blueprint = self.blueprint.changed(labels=x.labels)
+            self.blueprint = replace(self.blueprint, fits_images=hasattr(x, "files"))
             own = self._checked(x, y, options.get("steps_per_epoch"), training=True)
             if (x := self._for_keras(own)) is not own:
                 options["shuffle"] = False  # the reader does that
@@ -112,8 +120,9 @@ class SpatialModel(PortableModel):
     ) -> Any:
         """As in Keras, and an image model also takes a file, a folder or a list of them.
 
-        Files are prepared as in training, at `image_size` or else the model's own. Results for
-        files and readers are in the order of the source, and boxes in each image's own pixels.
+        Files are prepared as in training, at `image_size` or else the model's own, and so are
+        arrays if `fits_images`. Results for files and readers are in the order of the source, and
+        boxes in each image's own pixels.
         """
         options = _by_name(keras.Model.predict, args, kwargs)
         batch_size = options.pop("batch_size", None) or 32

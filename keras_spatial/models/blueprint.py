@@ -33,6 +33,7 @@ class Blueprint:
             by its config. `num_classes` is among them while the classes have no names.
         labels: The names of the classes, in the order of the outputs. Empty if there are none.
         origin: The shipped model that this one derives from, if any.
+        fits_images: Whether it was trained on image files, scaled to its `image_size`.
         terms: Those of the data behind the weights that this model began with.
     """
 
@@ -41,6 +42,7 @@ class Blueprint:
     labels: list[str]
     origin: str | None = None
     terms: Sequence[str] = ()
+    fits_images: bool = False
 
     def __post_init__(self) -> None:
         check_choice("builder", self.builder, BUILDERS)

@@ -7,6 +7,7 @@ import keras
 from keras import ops, tree
 
 from keras_spatial.common import Tensor
+from keras_spatial.ops.portable import is_portable
 
 
 def map_chunks(
@@ -49,6 +50,9 @@ def map_chunks(
 
     import tensorflow as tf
 
+    if is_portable():
+        return _by_appending(step, chunks)
+
     # `ops.map` would keep ten chunks in flight, and run the first one twice.
     def first() -> dict[str, Tensor]:
         return step([x[0] for x in chunks])
@@ -56,6 +60,21 @@ def map_chunks(
     outputs = tf.function(first, autograph=False).get_concrete_function().structured_outputs
     signature = tree.map_structure(tf.TensorSpec.from_tensor, outputs)
     return tf.map_fn(step, chunks, fn_output_signature=signature, parallel_iterations=in_flight)
+
+
+def _by_appending(step: Callable[[list[Tensor]], Any], chunks: list[Tensor]) -> dict[str, Tensor]:
+    """TensorFlow's `map_fn` collects its results in lists, which LiteRT lacks."""
+    import tensorflow as tf
+
+    def result(index: Tensor) -> dict[str, Tensor]:
+        return {name: y[None] for name, y in step([tf.gather(x, index) for x in chunks]).items()}
+
+    def append(index: Tensor, done: dict[str, Tensor]) -> tuple[Tensor, dict[str, Tensor]]:
+        return index + 1, {name: tf.concat([done[name], y], 0) for name, y in result(index).items()}
+
+    first, count = result(0), tf.shape(chunks[0])[0]
+    shapes = tf.TensorShape([]), {k: tf.TensorShape([None, *y.shape[1:]]) for k, y in first.items()}
+    return tf.while_loop(lambda index, _: index < count, append, (tf.constant(1), first), shapes)[1]
 
 
 def _is_eager(tensors: Any) -> bool:

@@ -13,9 +13,11 @@ from keras import ops
 from keras_spatial.common import Tensor
 from keras_spatial.ops.chunks import map_chunks
 from keras_spatial.ops.gates import gated_kernels
+from keras_spatial.ops.portable import is_portable
 from keras_spatial.ops.windows import Windows
 
 _CHUNK_VALUES = 2**21  # of kernels and patches: about what stays in a CPU's cache
+_ACCELERATOR_CHUNK_VALUES = 2**26  # there only memory limits a chunk: 256 MB
 _MOST_UNROLLED = 4
 
 
@@ -39,6 +41,8 @@ def gated_convolution(
     if backend == "tensorflow" and kernel.shape[-2:] == (1, channels):
         # A depthwise causal layer on 32×32×128 trains 1.6 times as fast as by patches.
         return _channel_by_channel(maps, kernel, by_input + by_output, windows)
+    if is_portable():
+        return _by_patches(maps, gated_kernels(kernel, by_input, by_output), windows)
     is_one_window = windows.padding == "valid" and sizes == windows.spans
     if backend == "torch" and not is_one_window:
         # `cgc_resnet` trains 2.4 times as fast as by patches.
@@ -47,16 +51,17 @@ def gated_convolution(
         return samples_as_groups(maps, kernel, by_input, by_output, windows)
 
     # TensorFlow has no gradient of a grouped convolution on a CPU, and XLA's is slow in a loop.
-    values = math.prod(kernel.shape)
-    if backend == "tensorflow" and not is_one_window and channels == kernel.shape[-2]:
+    values, is_cpu = math.prod(kernel.shape), _is_on_cpu()
+    budget = _CHUNK_VALUES if is_cpu else _ACCELERATOR_CHUNK_VALUES
+    if backend == "tensorflow" and is_cpu and not is_one_window and channels == kernel.shape[-2]:
         # A layer on 32×32×32×32 trains 4.7 times as fast as by patches.
         # A free batch is padded to whole chunks, which would slow a single prediction.
         form, most = _one_by_one, _MOST_UNROLLED if batch or training else 1
     else:
         cells = math.prod(windows.output_sizes([side or 64 for side in sizes]))
         values += math.prod(kernel.shape[:-2]) * channels * cells
-        form, most = _by_patches, _CHUNK_VALUES
-    size = min(max(2, _CHUNK_VALUES // values), most)
+        form, most = _by_patches, budget
+    size = min(max(2, budget // values), most)
     size = max(n for n in range(1, size + 1) if batch % n == 0) if batch else size
     if size == batch:
         return form(maps, gated_kernels(kernel, by_input, by_output), windows)
@@ -72,6 +77,10 @@ def gated_convolution(
     output_shape = *windows.output_sizes(list(shapes[0][:-1])), kernel.shape[-1]
     outputs = ops.reshape(chunks, (-1, *output_shape))
     return outputs if size == 1 or batch else outputs[: ops.shape(maps)[0]]
+
+
+def _is_on_cpu() -> bool:
+    return keras.backend.backend() == "torch" or "cpu" in keras.distribution.list_devices()[0]
 
 
 def _channel_by_channel(maps: Tensor, kernel: Tensor, logits: Tensor, windows: Windows) -> Tensor:

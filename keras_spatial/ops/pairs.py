@@ -108,7 +108,8 @@ def _kept_pairs(rows: Side, columns: Side) -> Tensor | None:
     if "allowed" in rows:
         conditions.append(ops.expand_dims(rows["allowed"], -1))
     if "index" in rows:
-        conditions.append(ops.not_equal(_down(rows["index"]), _across(columns["index"])))
+        apart = ops.abs(_down(rows["index"]) - _across(columns["index"]))
+        conditions.append(ops.minimum(apart, 1))  # LiteRT compares at most four axes
     if not conditions:
         return None
     keep = ops.ones((1, 1, *(ops.shape(side["projected"])[2] for side in (rows, columns)), 1))

@@ -7,8 +7,10 @@ from typing import Any
 import keras
 import numpy as np
 from keras import tree
+from PIL import Image
 
 from keras_spatial.datasets.arrays import check_pixels
+from keras_spatial.datasets.images import ImageSource, read_image
 from keras_spatial.ops.pixels import is_images
 
 _ENDLESS = -1  # as `tf.data` counts batches
@@ -84,6 +86,23 @@ def check_inputs(inputs: Any) -> Any:
             f"`array[None]`. Received: shapes {shapes}"
         )
     return inputs
+
+
+def photos_in(x: Any, size: tuple[int, int]) -> list[np.ndarray] | None:
+    """Return a batch or a list of images in memory, checked, unless it is a batch of this size."""
+    if isinstance(x, Image.Image):
+        x = [x]
+    first = x[0] if isinstance(x, list | tuple) and x else None
+    if isinstance(first, ImageSource) or getattr(first, "ndim", 0) == 3:
+        photos = [read_image(one) if isinstance(one, ImageSource) else _as_arrays(one) for one in x]
+    elif len(shape := getattr(x, "shape", ())) == 4 and tuple(shape[1:3]) != size:
+        photos = list(check_inputs(_as_arrays(x)))
+    else:
+        return None
+    for photo in photos:
+        if check_inputs(photo[None]).shape[-1] != 3:
+            raise ValueError(f"An image must be (H, W, 3), in RGB. Received: shape {photo.shape}")
+    return photos
 
 
 def check_batch(images: Any) -> None:

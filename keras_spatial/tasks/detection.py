@@ -3,6 +3,7 @@
 import math
 from dataclasses import replace
 from pathlib import Path
+from types import MappingProxyType
 from typing import Any
 
 import keras
@@ -32,11 +33,13 @@ _SAMPLES = 8
 _ON_PHOTOS = Settings(steps=600, batch_size=8, learning_rate=1.5e-3, warmup_steps=30)
 _CELL, _PHOTO_AREAS = 28, (308 * 420, 364 * 504)
 _CACHED_IMAGES = 400
+_CONFIDENT = 0.5  # what suits display; mAP gains from the less confident boxes too
 
 
 class Detection(ImageTask):
     settings = Settings(steps=2000, batch_size=8, learning_rate=2e-3, warmup_steps=100)
     monitor = "val_map"
+    fitting, metadata = "letterbox", MappingProxyType({"min_confidence": _CONFIDENT})
     hub_tag = "object-detection"
 
     def prepare(self, model: Any, x: Any, batch_size: int, image_size: Any = None) -> Any:
@@ -44,7 +47,7 @@ class Detection(ImageTask):
             x = x.files
         return super().prepare(model, x, batch_size, image_size)
 
-    def reader(self, files: list[Path], size: tuple[int, int], batch_size: int) -> Reader:
+    def reader(self, files: list[Any], size: tuple[int, int], batch_size: int) -> Reader:
         return Letterboxed(files, size, min(batch_size, self.settings.batch_size))
 
     def check_targets(self, model: Any, inputs: Any, targets: Any) -> None:
@@ -88,7 +91,7 @@ class Detection(ImageTask):
         return score_boxes(model, batches, batches.targets())
 
     def predict(
-        self, model: Any, inputs: Any, image_size: Any = None, min_confidence: float = 0.5
+        self, model: Any, inputs: Any, image_size: Any = None, min_confidence: float = _CONFIDENT
     ) -> Predictions:
         images = self.prepare(model, inputs, self.settings.batch_size, image_size)
         found = predict_with_bar(model, images, self.settings.batch_size)

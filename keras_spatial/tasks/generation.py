@@ -32,6 +32,7 @@ class Adversarial(_Generative):
     """Its inputs are images in training, and latents or their seeds in prediction."""
 
     settings = Settings(steps=8000, batch_size=16, learning_rate=2e-3)
+    fitting = None
     monitor = None  # neither network's loss tells how good the samples are
 
     def check_inputs(self, inputs: Any) -> None:

@@ -15,7 +15,7 @@ from keras_spatial.datasets.image_sets import ImageSet
 from keras_spatial.datasets.images import read_image
 from keras_spatial.datasets.reader import Reader
 from keras_spatial.plots.figures import MAX_PANELS
-from keras_spatial.tasks.checks import check_batch
+from keras_spatial.tasks.checks import check_batch, photos_in
 from keras_spatial.tasks.results import Scores
 from keras_spatial.tasks.splitting import print_notes, split_for_training, split_to_score
 from keras_spatial.tasks.task import Task, TrainingData
@@ -34,13 +34,15 @@ class ImageTask(Task):
     """
 
     scale: tuple[float, float] | None = None
+    fitting: str | None = "crop"
 
     def prepare(self, model: Any, x: Any, batch_size: int, image_size: Any = None) -> Any:
-        if (files := files_in(x)) is None:
-            return super().prepare(model, x, batch_size, image_size)
-        return self.reader(files, check_image_size(image_size or model.image_size), batch_size)
+        size = check_image_size(image_size or model.image_size)
+        if images := files_in(x) or ((image_size or model.fits_images) and photos_in(x, size)):
+            return self.reader(images, size, batch_size)
+        return super().prepare(model, x, batch_size)
 
-    def reader(self, files: list[Path], size: tuple[int, int], batch_size: int) -> Reader:
+    def reader(self, files: list[Any], size: tuple[int, int], batch_size: int) -> Reader:
         return ImageFiles(files, partial(read_image, image_size=size, crop=True), batch_size)
 
     def check_inputs(self, inputs: Any) -> None:
@@ -93,8 +95,8 @@ def with_cache(model: Any, data: TrainingData, images: int) -> TrainingData:
 
 def names_of(images: Any) -> list[str]:
     """Return a reader's files, or numbers for a batch of arrays."""
-    files = getattr(images, "files", None)
-    return [*map(str, files)] if files else [f"image {index + 1}" for index in range(len(images))]
+    items = enumerate(getattr(images, "files", images), 1)
+    return [str(x) if isinstance(x, Path) else f"image {number}" for number, x in items]
 
 
 def pixels_of(images: Any) -> np.ndarray:

@@ -21,6 +21,7 @@ from keras_spatial.training.progress import predict_with_bar
 
 class Jigsaw(ImageTask):
     settings = Settings(steps=2000, batch_size=32, learning_rate=2e-3, warmup_steps=100)
+    fitting = None  # an array may be a puzzle, which must stay whole
     hub_tag = "image-feature-extraction"
 
     def check_targets(self, model: Any, inputs: Any, targets: Any) -> None:

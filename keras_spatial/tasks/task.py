@@ -31,12 +31,16 @@ class Task:
         settings: For training on a user's data.
         monitor: The log by which training on a user's data keeps its best weights.
         hub_tag: The Hugging Face Hub's name for the task.
+        fitting: How an image is brought to the model's size: `"crop"`, `"pad"` or `"letterbox"`.
+        metadata: What an exported file also records.
         placeholders: Arguments with which a builder makes a model before any data is read.
     """
 
     settings: Settings
     monitor: str | None = "val_loss"
     hub_tag = "other"
+    fitting: str | None = None
+    metadata: MappingProxyType[str, Any] = MappingProxyType({})
     placeholders: MappingProxyType[str, Any] = MappingProxyType({})
 
     # What a model's own `fit`, `evaluate` and `predict` call.

@@ -10,12 +10,13 @@ import numpy as np
 from keras_spatial import plots
 from keras_spatial.datasets.arrays import read_vqa_arrays
 from keras_spatial.datasets.image_files import files_in
-from keras_spatial.datasets.images import ImageSource, read_image
+from keras_spatial.datasets.images import read_image
 from keras_spatial.datasets.sort_of_clevr_words import encode_question
 from keras_spatial.datasets.vqa import VQABatches
 from keras_spatial.datasets.vqa_tables import QuestionSet, read_vqa
 from keras_spatial.datasets.words import RESERVED
 from keras_spatial.tasks import questions as asking
+from keras_spatial.tasks.checks import photos_in
 from keras_spatial.tasks.results import Predictions, Scores, score_classes
 from keras_spatial.tasks.splitting import (
     digests_of,
@@ -33,17 +34,14 @@ _MOST_QUESTIONS = 40
 
 
 class VisualQuestions(asking.QuestionTask):
+    fitting = "pad"
     hub_tag = "visual-question-answering"
 
     def prepare(self, model: Any, x: Any, batch_size: int, image_size: Any = None) -> Any:
-        if isinstance(x, dict) and isinstance(given := x.get("image"), list | tuple | ImageSource):
-            images: Any = [given] if isinstance(given, ImageSource) else given
-            images = files_in(images) or images
+        if isinstance(x, dict) and "image" in x:
             size = model.image_size
-            pixels = [
-                read_image(one, size) if isinstance(one, ImageSource) else one for one in images
-            ]
-            x = {**x, "image": np.array(pixels)}
+            if images := files_in(x["image"]) or photos_in(x["image"], size):
+                x = {**x, "image": np.array([read_image(image, size) for image in images])}
         return super().prepare(model, x, batch_size, image_size)
 
     def read(self, model: Any, path: Path, settings: Settings) -> TrainingData:
@@ -82,7 +80,8 @@ class VisualQuestions(asking.QuestionTask):
         if files := files_in(inputs):
             names, images = [*map(str, files)], self.prepare(model, {"image": files}, 0)["image"]
         else:
-            images = np.reshape(inputs, (-1, *np.shape(inputs)[-3:]))
+            batch = [inputs] if getattr(inputs, "ndim", 0) == 3 else inputs
+            images = np.asarray(self.prepare(model, {"image": batch}, 0)["image"])
             names = [f"image {index + 1}" for index in range(len(images))]
         rows, asked = asking.each_with_each(range(len(images)), questions)
         return answer_each(model, images[rows], asked, [names[row] for row in rows])

@@ -125,7 +125,8 @@ def train(
         _run(stages, checkpoint, seed, callbacks, devices, mixed_precision)
 
         # The scores must be those of what `zoo.load` will give: float32, and on one device.
-        trained = trained.rebuilt()
+        fits = blueprint_of(shipped).fits_images if shipped else True
+        trained = trained.rebuilt(replace(trained.blueprint, fits_images=fits))
         trained.compile_default()
         _write_results(trained, shipped, settings, checkpoint, sizes)
         checkpoint.path.unlink()
@@ -187,8 +188,7 @@ def _run(
     devices: Devices,
     mixed_precision: bool,
 ) -> None:
-    if devices.engine:
-        console.print(f"Training on {devices.count} devices.")
+    console.print(devices.describe())
     pending = iter(stages)
     while True:
         with devices.building(), precision(mixed_precision):  # a stage may build a model

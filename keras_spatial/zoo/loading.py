@@ -58,8 +58,12 @@ def load(name: PathLike, pretrained: bool = True, **builder_overrides: Any) -> S
 def blueprint_of(record: Record) -> Blueprint:
     check_arguments(record.arguments)
     labels = record.labels if takes_labels(record.builder) else []  # some derive theirs
+    # Records from before this field tell by their task whether `train` read a user's files.
+    fits = (
+        record.task.startswith("Trained on ") if record.fits_images is None else record.fits_images
+    )
     terms = tuple(record.data.all_terms())
-    return Blueprint(record.builder, dict(record.arguments), labels, record.origin, terms)
+    return Blueprint(record.builder, dict(record.arguments), labels, record.origin, terms, fits)
 
 
 def check_like(model: SpatialModel, name: str) -> None:

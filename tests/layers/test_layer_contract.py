@@ -6,8 +6,17 @@ from dataclasses import dataclass, field
 import keras
 import numpy as np
 import pytest
-from helpers import another_backend, assert_close, normal, randomise, run_python, to_numpy
+from helpers import (
+    another_backend,
+    assert_close,
+    default_backend_only,
+    normal,
+    randomise,
+    run_python,
+    to_numpy,
+)
 
+import keras_spatial as ks
 from keras_spatial import layers
 
 BATCH = 4
@@ -212,3 +221,13 @@ def test_files_open_in_a_fresh_process_on_another_backend(tmp_path):
     run_python(code, backend=another_backend(), cwd=tmp_path)
     for index, output in enumerate(expected):
         assert_close(np.load(tmp_path / f"{index}.npy"), output)
+
+
+@pytest.mark.slow
+@default_backend_only  # the others export through it
+@every_case
+def test_it_runs_on_litert(case, tmp_path):
+    layer = case.make()
+    model = case.model(layer)
+    randomise(layer)
+    ks.export.to_litert(model, tmp_path / "layer.tflite", sample=case.data())  # which compares

@@ -138,7 +138,7 @@ def test_a_wrong_size_is_refused_after_a_right_one_too():
     model, (inputs, _) = small(), examples()
     model.predict(inputs, verbose=0)
     with pytest.raises(ValueError, match="image"):
-        model.predict({**inputs, "image": inputs["image"][:, 1:]}, verbose=0)
+        model.predict_on_batch({**inputs, "image": inputs["image"][:, 1:]})
 
 
 @pytest.mark.parametrize("words", [{}, {"vocabulary": ["a"], "question_length": 11}])

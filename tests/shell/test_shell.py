@@ -145,7 +145,7 @@ def test_train_on_own_data_then_use_the_folder(shell, scene, tmp_path):
         (["predict", NAME, "scene.jpg", "--out", "scene.jpg"], "one of the inputs"),
         (["train", NAME, "--data", "scene.jpg"], "scene.jpg cannot be read"),
         (["train", NAME, "--out", "."], "already in use"),
-        (["export", NAME, "model.tflite"], "ends in .onnx"),
+        (["export", NAME, "model.engine"], "ends in .onnx"),
         (["export", NAME, "scene.jpg/model.onnx"], "is a file"),
         (["demo", NAME, "--out", "demo.docx"], "docx"),
     ],

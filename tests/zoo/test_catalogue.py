@@ -2,17 +2,17 @@
 
 import itertools
 import os
+import runpy
 from pathlib import Path
 
 import numpy as np
-import onnxruntime
 import pytest
 from box_files import picture, voc, write
 from helpers import assert_close, default_backend_only
 from PIL import Image
 
 import keras_spatial as ks
-from keras_spatial.export.signature import name_outputs, named_inputs
+from keras_spatial.export.signature import name_outputs
 from keras_spatial_zoo.catalogue import CATALOGUE
 
 VOC_COPY = Path(os.environ.get("KERAS_SPATIAL_DATA", ""), "voc_test")
@@ -76,13 +76,13 @@ def test_golden_outputs(record, model):
 
 @default_backend_only  # the others export through it, as test_export checks
 @pytest.mark.slow
-def test_the_onnx_file_gives_the_golden_outputs(record, model, tmp_path):
-    inputs = ks.recipe(record.name).golden_inputs(model)
-    session = onnxruntime.InferenceSession(ks.export.to_onnx(model, tmp_path / "model.onnx"))
-    named = inputs if isinstance(inputs, dict) else {session.get_inputs()[0].name: inputs}
-    feed = {name: named[name].astype(x.dtype) for name, x in named_inputs(model).items()}
-    for name, expected in np.load(CATALOGUE / record.name / "golden.npz").items():
-        assert_close(session.run([name], feed)[0], expected, 1e-3)
+def test_the_exports_give_the_golden_outputs_on_each_runtime(record, model, tmp_path):
+    script = runpy.run_path(str(Path(__file__).parents[2] / "benchmarks" / "runtimes.py"))
+    feed = script["export"](model, tmp_path / "model", ks.recipe(record.name).golden_inputs(model))
+    for runtime in ("ONNX Runtime", "LiteRT", "OpenCV DNN"):
+        outputs = script["RUNTIMES"][runtime](tmp_path / "model", feed)
+        for name, expected in np.load(CATALOGUE / record.name / "golden.npz").items():
+            assert_close(outputs[name], expected, 1e-3)
 
 
 @default_backend_only

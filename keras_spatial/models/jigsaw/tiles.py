@@ -15,6 +15,7 @@ from keras_spatial.common import (
 from keras_spatial.layers.noise import Noise
 from keras_spatial.layers.normalization import standardise
 from keras_spatial.ops.pixels import to_unit
+from keras_spatial.ops.resampling import axis_weights
 
 _LUMINANCE = (0.299, 0.587, 0.114)
 _MEAN, _SPREAD = 128.0, 64.0  # of a normalised tile, which a backbone takes for pixels
@@ -53,10 +54,8 @@ class CutCells(ConfiguredLayer):
             positions = positions * share + (1 - share) * self.noise.uniform(each, 0.0, 1.0)
         if training and flip:
             positions = ops.where(self.noise.uniform(each) < 0, 1 - positions, positions)
-        pixels, length = ops.arange(length, dtype="float32") + 0.5, ops.cast(length, "float32")
-        reach = ops.maximum(share * length / count, 1.0)  # wider when shrinking, against aliasing
-        weights = ops.relu(1 - ops.abs(positions * length - pixels) / reach)
-        return weights / ops.sum(weights, axis=-1, keepdims=True)
+        side = ops.cast(length, "float32")
+        return axis_weights(length, positions * side, share * side / count)
 
     def compute_output_shape(self, shape: Shape) -> Shape:
         return shape[0], self.grid**2, self.size, self.size, 3
