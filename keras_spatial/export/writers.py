@@ -48,8 +48,10 @@ def _write_onnx(model: keras.Model, path: Path, metadata: dict[str, Any]) -> Run
     import onnx
     import onnxruntime
     import tf2onnx
+    from tf2onnx.handler import tf_op
 
     serve, specs = _serving_function(model)
+    tf_op("Erfc")(_Erfc)
     proto, _ = tf2onnx.convert.from_function(tf.function(serve), specs, opset=_ONNX_OPSET)
     for value in (*proto.graph.input, *proto.graph.output):
         for batch_axis in value.type.tensor_type.shape.dim[:1]:
@@ -60,6 +62,17 @@ def _write_onnx(model: keras.Model, path: Path, metadata: dict[str, Any]) -> Run
     session = onnxruntime.InferenceSession(path, providers=["CPUExecutionProvider"])
     names = [output.name for output in session.get_outputs()]
     return lambda sample: dict(zip(names, session.run(names, sample), strict=True))
+
+
+class _Erfc:
+    """Tells tf2onnx to write `1 - erf(x)`. TensorFlow's GELU uses it, and ONNX has only `Erf`."""
+
+    @classmethod
+    def version_9(cls, graph: Any, node: Any, **_: Any) -> None:
+        one = graph.make_const(f"{node.name}/one", np.ones((), "float32"))
+        erf = graph.make_node("Erf", node.input[:])
+        node.type = "Sub"
+        graph.replace_inputs(node, [*one.output, *erf.output])
 
 
 def _write_litert(model: keras.Model, path: Path) -> Run:
