@@ -1,5 +1,6 @@
 import doctest
 import importlib
+import inspect
 import re
 import runpy
 from pathlib import Path
@@ -10,6 +11,7 @@ from helpers import default_backend_only
 import keras_spatial as ks
 import keras_spatial_shell
 import keras_spatial_zoo
+from keras_spatial.models.blueprint import BUILDERS
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
@@ -49,6 +51,21 @@ def test_docstring_examples_run(name, tmp_path, tmp_path_factory, monkeypatch, r
         request.getfixturevalue("data_dir")
     result = doctest.testmod(importlib.import_module(name), verbose=False)
     assert result.attempted and not result.failed
+
+
+def builders_readers_and_verbs():
+    readers = [x for x in ks.datasets.__all__ if x.startswith("read_") or x == "from_tfds"]
+    yield from (getattr(ks.models, name) for name in BUILDERS)
+    yield from (getattr(ks.datasets, name) for name in readers)
+    yield from filter(inspect.isfunction, (getattr(ks, name) for name in ks.__all__))
+
+
+@pytest.mark.parametrize("function", list(builders_readers_and_verbs()))
+def test_a_docstring_has_every_argument_the_result_and_an_example(function):
+    sections = re.search(r"^Args:(.*)^Returns:.*^>>> ", inspect.getdoc(function), re.S | re.M)
+    assert sections, "It needs `Args`, `Returns` and an example, in this order."
+    described = " ".join(re.findall(r"^    ([\w*, ]+):", sections[1], re.M))
+    assert set(re.findall(r"\w+", described)) == set(inspect.signature(function).parameters)
 
 
 def test_the_reference_is_current():
