@@ -25,8 +25,10 @@ def fit(model):
 
 
 if __name__ == "__main__":
-    devices, read, examples = all_devices(), [], ImageBatches.examples
-    ImageBatches.examples = lambda self, rows: read.append(rows.tolist()) or examples(self, rows)
+    devices, read, batch = all_devices(), [], ImageBatches.batch
+    ImageBatches.batch = lambda self, rows, rng: (
+        read.append(rows.tolist()) or batch(self, rows, rng)
+    )
     is_keras = keras.backend.backend() != "tensorflow"
     with (keras.distribution.DataParallel() if is_keras else devices.engine).scope():
         weights = fit(classifier())
