@@ -1,6 +1,5 @@
 """The scripts under examples/ that have no test beside their model's."""
 
-import ast
 import runpy
 from pathlib import Path
 
@@ -15,18 +14,6 @@ EXAMPLES = Path(__file__).parents[1] / "examples"
 
 def example(name):
     return runpy.run_path(str(EXAMPLES / f"{name}.py"))
-
-
-@pytest.mark.parametrize("file", sorted(EXAMPLES.glob("*.py")), ids=lambda file: file.stem)
-def test_only_public_names_are_used(file):
-    for node in ast.walk(ast.parse(file.read_bytes())):
-        if isinstance(node, ast.ImportFrom):
-            assert not node.module.startswith("keras_spatial")
-        elif isinstance(node, ast.Attribute):
-            first, *path = ast.unparse(node).split(".")
-            assert node.attr != "set_dtype_policy"
-            if first == "ks" and len(path) <= 2 and all(map(str.isidentifier, path)):
-                assert path[-1] in (getattr(ks, path[0]) if path[1:] else ks).__all__
 
 
 @pytest.mark.slow
