@@ -37,7 +37,8 @@ def carry_weights(source: Any, target: Any, classes: list[int]) -> None:
             raise ValueError(
                 f"With these arguments the model has {_describe(wanted)} where the stored weights "
                 f"have {_describe(stored)}. Only `labels` and `num_classes` may change the weights "
-                "of a pretrained model; for anything else pass `pretrained=False`."
+                "of a pretrained model. For anything else start untrained: `pretrained=False` in "
+                "`zoo.load`, or `from_scratch=True` in `train`."
             )
         wanted.assign(value)
 

@@ -100,7 +100,7 @@ def test_from_scratch_forgets_the_weights_and_follows_from_the_seed():
         (lambda: ks.predict(NAME, "1,2", questions="Where?"), "takes no `questions`"),
         (lambda: ks.predict(keras.Sequential(), "1,2"), "Received: Sequential"),
         (lambda: ks.evaluate(NAME, split="train"), "give `data`"),
-        (lambda: ks.train(NAME, image_size=32), "for your own `data`"),
+        (lambda: ks.train(NAME, image_size=32), "own data takes no `image_size`"),
         (lambda: ks.train(NAME, steps=0), "`steps`"),
         (lambda: ks.train(NAME, learning_rate=0), "`learning_rate` must be above 0"),
         (lambda: ks.train(NAME, widht=4), "widht"),
