@@ -1,6 +1,7 @@
 """A program that checks an installed copy with no extras.
 
-Run it from an empty folder. Every model must load, run its demo and export, through the shell.
+Run it from an empty folder. Every model must load, run its demo and export, through the shell,
+or say how to get its backbone offline.
 With `--files`, it checks only that the copy has the checkout's files, and finds the models.
 """
 
@@ -72,6 +73,10 @@ message = shell("evaluate", names[0], "--data", "tfds:two_shapes", fails=True)
 assert f'pip install "keras-spatial-zoo[tfds] @ {origin["url"]}' in message, message
 
 for name in names:
+    if ks.zoo.info(name).downloads_backbone:
+        message = shell("demo", name, fails=True)
+        assert "KERAS_SPATIAL_BACKBONES" in message, message
+        continue
     shell("demo", name)
     shell("export", name, f"{name}.onnx")
     shell("export", name, f"{name}_saved")
