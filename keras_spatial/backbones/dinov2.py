@@ -3,7 +3,6 @@
 from collections.abc import Mapping
 from typing import Any
 
-import keras
 import numpy as np
 from keras import layers, ops
 
@@ -131,16 +130,11 @@ class TransformerBlock(ConfiguredLayer):
         scores = ops.matmul(queries * (width // self.heads) ** -0.5, ops.swapaxes(keys, 2, 3))
         mixed = ops.swapaxes(ops.matmul(ops.softmax(scores), values), 1, 2)
         x = x + self.project(ops.reshape(mixed, (-1, count, width))) * self.attention_scale
-        return x + self.narrow(_gelu(self.widen(self.mlp_norm(x)))) * self.mlp_scale
+        hidden = ops.gelu(self.widen(self.mlp_norm(x)), approximate=False)
+        return x + self.narrow(hidden) * self.mlp_scale
 
     def compute_output_shape(self, shape: Shape) -> Shape:
         return shape
-
-
-def _gelu(x: Tensor) -> Tensor:
-    if keras.backend.backend() == "tensorflow":  # whose own uses `erfc`, which ONNX lacks
-        return x * (0.5 + 0.5 * ops.erf(x * 0.5**0.5))
-    return ops.gelu(x, approximate=False)
 
 
 @serializable
