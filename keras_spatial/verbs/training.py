@@ -29,6 +29,7 @@ from keras_spatial.zoo.saving import write
 from keras_spatial_zoo.record import RECORD_FILE
 
 GOLDEN_FILE = "golden.npz"
+_PRETRAINED_RATE = 5e-5  # a head's rate would wipe out what a backbone knows
 
 
 def train(
@@ -87,6 +88,8 @@ def train(
     with _output_folder(Path(out or folder_for(model)).expanduser(), devices) as folder:
         wanted = blueprint.changed(**builder_arguments)
         usual = recipe(shipped.name).settings if shipped else wanted.task.settings_for(wanted)
+        if freeze is False and isinstance(wanted.arguments.get("backbone"), str):
+            usual = usual.changed(learning_rate=_PRETRAINED_RATE)
         settings = usual.changed(
             steps=steps,
             batch_size=batch_size,

@@ -4,6 +4,7 @@ import numpy as np
 import onnxruntime
 import pytest
 from helpers import assert_close, default_backend_only
+from own_data import photos
 
 import keras_spatial as ks
 from keras_spatial.backbones.pretrained import FOLDER_VARIABLE, SOURCES
@@ -98,3 +99,14 @@ def test_offline_the_error_says_how(monkeypatch, tmp_path):
         ks.backbones.load("resnet18")
     with pytest.raises(ValueError, match="'dinov2_small', 'resnet18'"):
         ks.models.classifier(num_classes=2, backbone="resnet50")
+
+
+@pytest.mark.slow
+@default_backend_only
+def test_a_backbone_that_is_not_frozen_moves_gently(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    options = {"backbone": "resnet18", "image_size": 32, "steps": 4, "batch_size": 4}
+    model = ks.train("classifier", photos(), freeze=False, **options)
+    kernels = (x.get_layer("conv1").kernel for x in (model.backbone, ks.backbones.load("resnet18")))
+    assert 0 < np.abs(np.subtract(*(x.numpy() for x in kernels))).max() < 3e-4
+    assert "ImageNet" in ks.zoo.info("runs/classifier").data.terms
