@@ -49,7 +49,7 @@ class FeatureCache:
         self.network, self.with_images = network, with_images
         root = Path(os.environ.get(FOLDER_VARIABLE) or "~/.cache/keras_spatial").expanduser()
         self.folder = root / "features" / _fingerprint(network, with_images)
-        self.folder.mkdir(parents=True, exist_ok=True)
+        self.folder.mkdir(0o700, parents=True, exist_ok=True)  # it may hold private photos
         _remove_unused(self.folder.parent)
 
     def add(self, image: np.ndarray, to_come: int = 1) -> Path:
@@ -149,7 +149,7 @@ def _fingerprint(network: keras.Model, with_images: bool) -> str:
 
 def _remove_unused(folder: Path) -> None:
     oldest = time.time() - _DAYS_KEPT * 24 * 3600
-    for entry in folder.glob("*/*.safetensors"):
+    for entry in folder.glob(f"*/{'[0-9a-f]' * 64}.safetensors"):  # and no file of the user's
         with suppress(FileNotFoundError):  # another process may be doing the same
             if entry.stat().st_mtime < oldest:
                 entry.unlink()

@@ -90,10 +90,17 @@ def test_only_later_views_are_augmented(folder):
 
 def test_unused_entries_go_after_a_week(folder):
     old = entries(probe().cached(ks.datasets.read_images(folder, 16)))
-    for file in old:
+    (own := min(old).with_name("model.safetensors")).touch()
+    for file in (*old, own):
         os.utime(file, (0, 0))
     new = entries(probe().cached(ks.datasets.read_images(folder, 8)))
-    assert len(new) == 6 and not old & new
+    assert own in new and len(new) == 7 and not old & new
+
+
+def test_only_its_owner_can_read_the_cache(folder):
+    assert (
+        probe().cached(ks.datasets.read_images(folder, 8)).cache.folder.stat().st_mode & 0o77 == 0
+    )
 
 
 def test_what_would_go_wrong_is_refused(folder, monkeypatch):
