@@ -15,7 +15,7 @@ from keras_spatial.ops.sets import compact, take_rows, top
 
 LOSS_NAMES = ("rpn_class_loss", "rpn_box_loss", "class_loss", "box_loss")
 
-_ANCHOR_SAMPLE = 64  # half of it objects at most, as in the paper's 256 for larger pictures
+_ANCHOR_SAMPLE = 64  # half of it objects at most, as in the paper's 256 for larger images
 _PAPER_IOUS = 0.3, 0.7  # below the first an anchor is background, and from the second an object
 _LOOSE_IOUS = 0.4, 0.5
 _BACKGROUND_WEIGHT = 10

@@ -146,7 +146,7 @@ class Detections(ConfiguredLayer):
 
 
 def _has_contrast(images: Tensor) -> Tensor:
-    """False for a picture of one colour, in which a network may still see the frame's corners."""
+    """False for an image of one colour, in which a network may still see the frame's corners."""
     rows = merge_axes(images, 2, 4)  # long rows reduce many times faster than three channels do
     shape = -1, ops.shape(images)[2], 3
     high, low = (

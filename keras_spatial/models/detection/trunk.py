@@ -1,4 +1,4 @@
-"""From pictures to feature maps, and to the proposal network's scores on them."""
+"""From images to feature maps, and to the proposal network's scores on them."""
 
 from collections.abc import Sequence
 from typing import Any
