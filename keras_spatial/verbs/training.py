@@ -1,6 +1,7 @@
 """`train`: from a model and data to a zoo folder."""
 
 import csv
+import itertools
 import shutil
 import tempfile
 from collections.abc import Iterable, Iterator, Sequence
@@ -191,13 +192,14 @@ def _run(
     devices: Devices,
     mixed_precision: bool,
 ) -> None:
-    console.print(devices.describe())
     pending = iter(stages)
-    while True:
+    for index in itertools.count():
         with devices.building(), precision(mixed_precision):  # a stage may build a model
             stage = next(pending, None)
         if stage is None:
             return
+        if index == 0:  # only now has a recipe read its data, which may be refused
+            console.print(devices.describe())
         if checkpoint.begin_stage():
             fit(stage, seed, checkpoint, callbacks, devices)
 
