@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+from rich import filesize
 
 from keras_spatial.common import check_image_size
 from keras_spatial.datasets.augmentation import Augmentation
@@ -88,8 +89,8 @@ def with_cache(model: Any, data: TrainingData, images: int) -> TrainingData:
         x if isinstance(x, CachedBatches) else model.cached(x, count, track)
         for x, count in [(data.training, views), (data.validation, 1)]
     )
-    megabytes = (training.nbytes + validation.nbytes) / 1e6
-    console.print(f"The backbone's features take {megabytes:,.0f} MB in {training.cache.folder}.")
+    size = filesize.decimal(training.nbytes + validation.nbytes)
+    console.print(f"The backbone's features take {size} in {training.cache.folder}.")
     return replace(data, training=training, validation=validation)
 
 
