@@ -12,7 +12,7 @@ from own_data import CASES
 import keras_spatial as ks
 
 NO_IMAGES_IN = {"coordconv_classifier", "coordconv_gan", "coordconv_renderer", "relation_text_qa"}
-CROPPED = ["cgc_resnet", "coordconv_vae", "jigsaw_pretrainer"]
+CROPPED = ["cgc_resnet", "classifier", "coordconv_vae", "jigsaw_pretrainer"]
 
 
 @pytest.fixture(autouse=True)
@@ -43,7 +43,7 @@ def assert_files_give(expected, model, folder, files):
 
 @pytest.mark.parametrize("name", CROPPED)
 def test_photos_are_cropped_as_read_images_crops_them(name):
-    model = build(name, **{"num_classes": 3} if name == "cgc_resnet" else {})
+    model = build(name, **{"num_classes": 3} if name in ("cgc_resnet", "classifier") else {})
     data = ks.datasets.read_images(own_data.photos(), model.image_size)
     assert_files_give(model.predict(np.array(data.images), verbose=0), model, "data", data.files)
 
