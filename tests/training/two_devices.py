@@ -63,7 +63,7 @@ CASES = {
 
 def step(name, spread):
     """Return the loss, the weights and the optimizer's variables after one step."""
-    arguments, batch = CASES[name]
+    (arguments, batch), is_jax = CASES[name], keras.backend.backend() == "jax"
     keras.backend.clear_session(free_memory=False)  # torch matches weights by their numbered names
     keras.utils.set_random_seed(0)
     with spread.building():
@@ -74,10 +74,11 @@ def step(name, spread):
             )
             arguments = {**arguments, "backbone": trunk}
         model = getattr(ks.models, name.partition("/")[0])(**arguments)
-        if keras.backend.backend() != "jax":  # where batch norm sees the whole batch
-            for layer in model._flatten_layers():
-                if isinstance(layer, keras.layers.BatchNormalization):
-                    layer.trainable = False
+        for layer in model._flatten_layers():
+            if isinstance(layer, keras.layers.Dropout):  # each device draws its own mask
+                layer.rate = 0.0
+            if isinstance(layer, keras.layers.BatchNormalization) and not is_jax:
+                layer.trainable = False  # only on JAX does it see the whole batch
         before = model.get_weights()
     with spread.fitting():
         batches = (spread.share(batch) for _ in range(1))
