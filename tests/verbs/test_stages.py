@@ -8,6 +8,7 @@ import pytest
 from helpers import assert_close
 
 import keras_spatial as ks
+from keras_spatial.tasks.results import Scores
 from keras_spatial.training import loop
 from keras_spatial_zoo.rn_sortofclevr_paper import recipe
 
@@ -35,7 +36,7 @@ def train(out, epochs):
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(loop, "_CHECKPOINT_STEPS", 2)
         patch.setattr(recipe, "REHEARSAL", 1)
-        patch.setattr(recipe, "RECIPE", replace(recipe.RECIPE, score=lambda *_: {}))
+        patch.setattr(recipe, "RECIPE", replace(recipe.RECIPE, score=lambda *_: Scores({}, 1)))
         model = ks.train("rn_sortofclevr_paper", out=out, callbacks=[epochs], **tiny)
     return np.concatenate(model.get_weights(), axis=None)
 
