@@ -48,7 +48,7 @@ class Task:
     def prepare(self, model: Any, x: Any, batch_size: int, image_size: Any = None) -> Any:
         """Return what `predict` was given as arrays or a reader, prepared as in training."""
         if image_size is not None:
-            raise ValueError("`image_size` applies to image files, for a model of any size.")
+            raise ValueError("`image_size` applies to images, for a model of any size.")
         return x
 
     def recode(self, model: Any, data: Reader) -> Reader:

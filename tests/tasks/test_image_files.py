@@ -53,8 +53,8 @@ def test_a_model_of_any_size_takes_files_at_another():
     images = np.array(ks.datasets.read_images(own_data.photos(), (8, 12)).images)
     expected = model.predict(images, verbose=0)
     assert_close(model.predict("data", image_size=(8, 12), verbose=0), expected, 1e-6)
-    with pytest.raises(ValueError, match="applies to image files"):
-        model.predict(images, image_size=8)
+    middles = model.predict(images[:, :, 2:10], verbose=0)
+    assert_close(model.predict(images, image_size=8, verbose=0), middles, 1e-6)
 
 
 def test_maps_of_one_lit_pixel():
