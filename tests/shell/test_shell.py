@@ -12,7 +12,6 @@ from PIL import Image
 from pycocotools.coco import COCO
 from pycocotools.cocoeval import COCOeval
 
-import keras_spatial as ks
 from keras_spatial.datasets import Scenes
 from keras_spatial.datasets.mnist_scenes import scatter
 from keras_spatial_zoo.faster_rcnn_mnist.digits import drawn_digits
@@ -116,18 +115,17 @@ def test_predict_on_a_users_file(shell, scene, tmp_path):
 
 
 def test_train_on_own_data_then_use_the_folder(shell, scene, tmp_path):
-    scenes = Scenes.random(40, seed=60)
-    answers = np.array(["$\\far{", "[near]"])[(scenes.closest()[:, 0] < 3).astype(int)]
-    np.savez(
-        tmp_path / "mine.npz", image=scenes.render(), question=np.ones((40, 11)), answer=answers
-    )
+    # A rule that carries over to the held-out scenes, since they choose the weights.
+    images, kinds = Scenes.random(40, seed=60).render(), np.arange(40) % 2
+    questions, answers = np.outer(kinds, np.ones(11)), np.array(["$\\far{", "[near]"])[kinds]
+    np.savez(tmp_path / "mine.npz", image=images, question=questions, answer=answers)
     assert "val_accuracy" in shell("train", NAME, "--data", "mine.npz", "--steps", "40")
     run = f"runs/{NAME}"
     assert (tmp_path / run / "curves.png").exists()
     assert "$\\far{, [near]" in shell("info", run)
     assert float(shell("evaluate", run, "--data", "mine.npz").split()[-1]) > 0.8
     answer = shell("predict", run, "scene.jpg", "-q", "1 " * 11, "--out", "a.png").split()[-2]
-    assert answer in ks.zoo.info(tmp_path / run).labels
+    assert answer == "[near]"
     assert "Give --data" in shell("evaluate", run, fails=True)
     assert "this model has others" in shell("demo", run, fails=True)
     assert "not among" in shell("evaluate", NAME, "--data", "mine.npz", fails=True)
