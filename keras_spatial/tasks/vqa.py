@@ -74,7 +74,7 @@ class VisualQuestions(asking.QuestionTask):
                 "The model takes images of {} and questions of {} numbers. ".format(*wanted)
                 + "{} has {} and {}.".format(path, *found)
             )
-        return score_arrays(model, data.inputs, data.targets)
+        return score_arrays(model, data.inputs, data.targets, model.labels)
 
     def predict(self, model: Any, inputs: Any, questions: Sequence[str] = ()) -> Predictions:
         if files := files_in(inputs):
@@ -109,6 +109,7 @@ def score_arrays(
     model: Any,
     inputs: dict[str, np.ndarray],
     answers: np.ndarray,
+    labels: Sequence[str],
     groups: Sequence[str] | None = None,
     batch_size: int = 100,
 ) -> Scores:
@@ -119,8 +120,8 @@ def score_arrays(
         images = inputs["image"][np.unravel_index(rows, answers.shape)[0]]
         return plots.relations(images, None, [groups[i] if groups else "" for i in rows], titles)
 
-    truth = [model.labels[index] for index in answers.ravel()]
-    return score_classes(model.labels, probabilities, truth, draw, groups)
+    truth = [labels[index] for index in answers.ravel()]
+    return score_classes(labels, probabilities, truth, draw, groups)
 
 
 def _score_table(model: Any, table: VQABatches) -> Scores:

@@ -85,8 +85,9 @@ def some_questions(
 
 
 def accuracy_by_kind(model: Any, inputs: Any, answers: np.ndarray, batch_size: int = 100) -> Scores:
-    """Score all 36 questions on each scene."""
-    scores = score_arrays(model, inputs, answers, KINDS * (answers.size // len(KINDS)), batch_size)
+    """Score all 36 questions on each scene. The model may be a plain Keras one, as a control is."""
+    kinds = KINDS * (answers.size // len(KINDS))
+    scores = score_arrays(model, inputs, answers, ANSWERS, kinds, batch_size)
     by_kind = {f"{kind}_accuracy": scores.by_class[kind]["accuracy"] for kind in KINDS}
     non_relational, relational = np.reshape([*by_kind.values()], (2, -1)).mean(axis=1).tolist()
     scores.clear()
