@@ -60,8 +60,8 @@ def demo(model: Any, _: int) -> Predictions:
     return model.task.predict(model, [get_sample_data("grace_hopper.jpg", asfileobj=False)])
 
 
-def golden_inputs(_: Any) -> np.ndarray:
-    return read_image(get_sample_data("grace_hopper.jpg", asfileobj=False), (168, 140))[None]
+def golden_inputs(model: Any) -> np.ndarray:
+    return read_image(get_sample_data("grace_hopper.jpg", asfileobj=False), model.image_size)[None]
 
 
 RECIPE = Recipe(SETTINGS, stages, score, demo, golden_inputs)
