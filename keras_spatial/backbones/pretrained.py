@@ -1,6 +1,5 @@
 """The public backbones by name, with the weights that their publishers give."""
 
-import hashlib
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -17,6 +16,7 @@ from safetensors.numpy import load_file
 from keras_spatial.backbones import dinov2, resnet
 from keras_spatial.common import check_choice, serializable
 from keras_spatial.files import PathLike
+from keras_spatial_zoo.record import checksum
 
 FOLDER_VARIABLE = "KERAS_SPATIAL_BACKBONES"
 _FILE = "model.safetensors"
@@ -113,12 +113,11 @@ def weights_wanted(wanted: bool) -> Iterator[None]:
 def _checked_file(name: str, folder: PathLike | None) -> Path:
     source = SOURCES[name]
     path = _in_folder(name, Path(folder).expanduser()) if folder else _downloaded(name)
-    with path.open("rb") as file:
-        if hashlib.file_digest(file, "sha256").hexdigest() != source.sha256:
-            raise ValueError(
-                f"{path.resolve()} is damaged, or is not the {_FILE} of {source.repository}: its "
-                f"SHA-256 is not {source.sha256}. Delete it, and get it again."
-            )
+    if checksum(path) != source.sha256:
+        raise ValueError(
+            f"{path.resolve()} is damaged, or is not the {_FILE} of {source.repository}: its "
+            f"SHA-256 is not {source.sha256}. Delete it, and get it again."
+        )
     return path
 
 
